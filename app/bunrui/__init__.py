@@ -1,0 +1,1 @@
+"""Bunrui: POST a table, get a validated, versioned classifier."""

@@ -1,0 +1,3 @@
+from bunrui.cli import app
+
+app(prog_name="bunrui")

@@ -1,0 +1,1 @@
+"""HTTP: routes, security and the mapping of errors."""

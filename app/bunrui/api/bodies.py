@@ -1,0 +1,130 @@
+"""A JSON or multipart body becomes a validated request."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import orjson
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from bunrui.api.body_stream import Limit, body_pieces, spool_failed, whole_body
+from bunrui.api.problems import HttpError
+from bunrui.api.security import header
+from bunrui.errors import InputError, quote, shorten
+from bunrui.schemas.findings import invalid
+
+Model = TypeVar("Model", bound=BaseModel)
+_INLINE_BYTES = 1 << 20
+
+
+class Parsed(NamedTuple, Generic[Model]):
+    request: Model
+    source: bytes
+    """The request as JSON."""
+    upload: bytes | None
+
+
+@dataclass(frozen=True)
+class BodyReader:
+    json_limit: Limit
+    upload_limit: Limit
+
+    async def json(self, request: Request, model: type[Model]) -> Parsed[Model]:
+        kind = _media_type(request)
+        if kind not in (b"application/json", b""):
+            raise HttpError(
+                415,
+                "unsupported_media_type",
+                f"Content-Type {quote(kind.decode('latin-1'))} is not supported; send "
+                "application/json, or multipart/form-data where a file is taken.",
+            )
+        source = await whole_body(request, self.json_limit)
+        if len(source) < _INLINE_BYTES:
+            return Parsed(_validated(model, source), source, None)
+        return Parsed(await asyncio.to_thread(_validated, model, source), source, None)
+
+    async def json_or_form(self, request: Request, model: type[Model]) -> Parsed[Model]:
+        if _media_type(request) != b"multipart/form-data":
+            return await self.json(request, model)
+        pieces = body_pieces(request, self.upload_limit)
+        parser = MultiPartParser(request.headers, pieces, max_files=4, max_fields=100)
+        try:
+            form = await parser.parse()
+        except MultiPartException as error:
+            raise InputError(
+                f"The form cannot be read: {error.message}", code="invalid_body"
+            ) from error
+        except OSError as error:
+            raise spool_failed(error) from error
+        try:
+            source = orjson.dumps(_fields(form, model))
+            file = form.get("file")
+            upload = await file.read() if file and not isinstance(file, str) else None
+            return Parsed(_validated(model, source), source, upload)
+        finally:
+            await form.close()
+
+
+def _media_type(request: Request) -> bytes:
+    return (header(request.scope, b"content-type") or b"").partition(b";")[0].strip().lower()
+
+
+def _validated(model: type[Model], source: bytes) -> Model:
+    try:
+        return model.model_validate_json(source)
+    except ValidationError as error:
+        raise invalid(error.errors(include_input=False, include_url=False)) from None
+
+
+@cache
+def _json_types(model: type[BaseModel]) -> dict[str, set[str]]:
+    """The JSON types that each field takes."""
+    return {
+        name: {option.get("type") for option in schema.get("anyOf", [schema])} - {"null"}
+        for name, schema in model.model_json_schema()["properties"].items()
+    }
+
+
+def _fields(form: FormData, model: type[BaseModel]) -> dict[str, Any]:
+    fields = {}
+    for name in form:
+        values = form.getlist(name)
+        types = _json_types(model).get(name, {"string"})
+        texts = [value for value in values if isinstance(value, str) and value]
+        is_file = any(not isinstance(value, str) for value in values)
+        if len(values) > 1 and "array" not in types:
+            raise InputError(f"The form has {quote(name)} more than once.", code="invalid_body")
+        if (is_file and name != "file") or (texts and name == "file"):
+            raise InputError(
+                "Attach the data as a file under the name 'file', as curl's -F file=@path does, "
+                "and send every other field as text.",
+                code="invalid_body",
+            )
+        if len(texts) > 1:
+            fields[name] = texts
+        elif texts:  # a form on a page sends the fields left blank too
+            fields[name] = _value(name, texts[0], types)
+    return fields
+
+
+def _value(name: str, text: str, types: set[str]) -> Any:
+    """A form sends only text. Objects and lists are JSON, and a lone item stands for its list."""
+    if "array" in types and not text.lstrip().startswith("["):
+        return [text]
+    if name == "validation" and text.isdecimal():
+        types = {"integer"}
+    if "string" in types:
+        return text
+    with suppress(orjson.JSONDecodeError):
+        value = orjson.loads(text.lower() if types == {"boolean"} else text)
+        with suppress(orjson.JSONEncodeError):  # nested too deep
+            return orjson.Fragment(orjson.dumps(value))
+    expected = " or ".join(sorted(types))
+    raise InputError(
+        f"Invalid {shorten(name)}: {quote(text)} is not a JSON {expected}.", code="invalid_request"
+    )

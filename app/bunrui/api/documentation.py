@@ -1,0 +1,115 @@
+"""The OpenAPI entries of bodies that routes parse themselves, and the examples on /docs."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from bunrui.schemas.models import AliasRequest
+from bunrui.schemas.prediction import PredictRequest
+from bunrui.schemas.service import Problem
+from bunrui.schemas.training import TrainRequest
+from bunrui.services.catalogue import catalogue
+
+_REFERENCE = "#/components/schemas/{model}"
+_PARSED_BY_ROUTES: list[type[BaseModel]] = [TrainRequest, PredictRequest, AliasRequest, Problem]
+_JSON_ONLY = {"rows", "columns"}
+
+DESCRIPTION = """
+POST a table to `/train`, then send new rows to `/predict`.
+
+The examples run as they stand, from the top down: the first trains the model `xor` that the
+others use.
+"""
+
+TRAIN_EXAMPLES = {
+    "Vectors": {
+        "name": "xor",
+        "algorithm": "svm",
+        "params": {"C": 10, "kernel": {"type": "rbf", "gamma": 1}},
+        "rows": [[0, 0], [0, 1], [1, 0], [1, 1]],
+        "labels": ["no", "yes", "yes", "no"],
+    },
+    "Objects, with a category and a missing cell": {
+        "name": "fruit",
+        "algorithm": "nearest_prototype",
+        "target": "kind",
+        "rows": [
+            {"grams": 180, "colour": "red", "kind": "apple"},
+            {"grams": None, "colour": "green", "kind": "apple"},
+            {"grams": 90, "colour": "yellow", "kind": "lemon"},
+            {"grams": 105, "colour": "yellow", "kind": "lemon"},
+        ],
+    },
+}
+PREDICT_EXAMPLES = {
+    "Vectors": {"model": "xor", "rows": [[0, 1], [1, 1]], "include": ["scores"]},
+    "Objects": {"model": "xor", "rows": [{"x1": 1, "x0": 0}]},
+}
+
+
+def request_body(
+    model: type[BaseModel], examples: dict[str, Any], form_example: dict[str, str] | None = None
+) -> dict[str, Any]:
+    """`openapi_extra` for a route. With `form_example`, it also takes a file."""
+    content: dict[str, Any] = {
+        "application/json": {
+            "schema": {"$ref": _REFERENCE.format(model=model.__name__)},
+            "examples": {title: {"value": body} for title, body in examples.items()},
+        }
+    }
+    if form_example is not None:
+        content["multipart/form-data"] = {"schema": _form_schema(model, form_example)}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _form_schema(model: type[BaseModel], example: dict[str, str]) -> dict[str, Any]:
+    # Without an empty example, Swagger UI would fill each box with the word "string".
+    fields = {
+        name: {
+            "type": "string",
+            "description": field.description or "",
+            "examples": [example.get(name, "")],
+        }
+        for name, field in model.model_fields.items()
+        if name not in _JSON_ONLY
+    }
+    required = [name for name, field in model.model_fields.items() if field.is_required()]
+    file = {"type": "string", "format": "binary", "description": "CSV or LIBSVM text."}
+    return {
+        "type": "object",
+        "description": "Objects and lists are JSON text. An empty field is left at its default.",
+        "required": ["file", *required],
+        "properties": {"file": file} | {name: fields[name] for name in required} | fields,
+    }
+
+
+def complete_openapi(app: FastAPI) -> None:
+    """Adds the schemas that `request_body` refers to, and each algorithm's parameters."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        schemas = document["components"]["schemas"]
+        if "TrainRequest" not in schemas:
+            pairs = [(model, "validation") for model in _PARSED_BY_ROUTES]
+            schemas |= models_json_schema(pairs, ref_template=_REFERENCE)[1]["$defs"]  # type: ignore[arg-type]
+            _add_algorithms(schemas)
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _add_algorithms(schemas: dict[str, Any]) -> None:
+    methods = catalogue(_REFERENCE).algorithms
+    for method in methods:
+        own = dict(method.params)
+        schemas |= own.pop("$defs", {})
+        schemas[own["title"]] = own
+    fields = schemas["TrainRequest"]["properties"]
+    fields["algorithm"]["enum"] = [method.name for method in methods]
+    fields["params"] = {
+        "description": fields["params"]["description"],
+        "anyOf": [{"$ref": _REFERENCE.format(model=m.params["title"])} for m in methods],
+    }

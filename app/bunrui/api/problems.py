@@ -1,0 +1,84 @@
+"""Every failure becomes an RFC 9457 problem document."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from bunrui.errors import BunruiError, ConflictError, InputError, NotFoundError, quote
+from bunrui.schemas.findings import invalid
+from bunrui.schemas.service import Finding, Problem
+
+MEDIA_TYPE = "application/problem+json"
+_STATUS_OF_TYPE = {InputError: 422, NotFoundError: 404, ConflictError: 409}
+_STATUS_OF_CODE = {"write_failed": 507}
+
+
+class HttpError(BunruiError):
+    """A refusal that only makes sense over HTTP."""
+
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(detail, code=code)
+        self.status, self.headers = status, headers
+
+
+def status_of(error: BunruiError) -> int:
+    if isinstance(error, HttpError):
+        return error.status
+    statuses = (status for kind, status in _STATUS_OF_TYPE.items() if isinstance(error, kind))
+    return next(statuses, _STATUS_OF_CODE.get(error.code, 500))
+
+
+def problem_response(error: BunruiError) -> Response:
+    status = status_of(error)
+    problem = Problem(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=error.detail.encode(errors="replace").decode(),
+        code=error.code,
+        errors=[Finding(**finding) for finding in error.findings],
+    )
+    headers = error.headers if isinstance(error, HttpError) else None
+    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    return problem_response(_translated(request, error))
+
+
+def _translated(request: Request, error: Exception) -> BunruiError:
+    match error:
+        case BunruiError():
+            return error
+        case RequestValidationError():
+            # FastAPI starts each location with where it looked: body, query or path.
+            return invalid([{**found, "loc": found["loc"][1:]} for found in error.errors()])
+        case ClientDisconnect():
+            return HttpError(400, "incomplete_body", "The connection closed before the body ended.")
+        case HTTPException(status_code=404):
+            return HttpError(
+                404, "not_found", f"There is nothing at {quote(request.scope['path'])}."
+            )
+        case HTTPException(status_code=status):
+            code = HTTPStatus(status).name.lower()
+            return HttpError(status, code, f"{error.detail.rstrip('.')}.", error.headers)
+    return BunruiError("The server failed unexpectedly; its log has why.")
+
+
+def install_problem_handlers(app: FastAPI) -> None:
+    for kind in (BunruiError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _answer)
+
+
+def problem_docs() -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {
+        "4XX": {"description": "The request was refused.", "content": content},
+        "5XX": {"description": "The server or its storage failed.", "content": content},
+    }

@@ -1,0 +1,48 @@
+import asyncio
+
+from fastapi import APIRouter, Request, Response
+
+from bunrui.api.bodies import BodyReader
+from bunrui.api.documentation import TRAIN_EXAMPLES, request_body
+from bunrui.api.problems import HttpError, status_of
+from bunrui.errors import StorageError
+from bunrui.schemas.jobs import JobInfo
+from bunrui.schemas.service import Catalogue
+from bunrui.schemas.training import TrainRequest
+from bunrui.services.catalogue import catalogue
+from bunrui.services.training_job import Trainer
+
+_FORM_EXAMPLE = {"name": "upload", "algorithm": "svm", "target": "-1"}
+
+
+def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
+    router = APIRouter(tags=["Train"])
+
+    @router.post(
+        "/train",
+        status_code=201,
+        responses={202: {"model": JobInfo, "description": "Still going; follow Location."}},
+        openapi_extra=request_body(TrainRequest, TRAIN_EXAMPLES, _FORM_EXAMPLE),
+    )
+    async def train(request: Request, response: Response) -> JobInfo:
+        """Train and validate a new version of a model."""
+        parsed = await bodies.json_or_form(request, TrainRequest)
+        job_id, wait = await asyncio.to_thread(trainer.submit, *parsed), parsed.request.wait
+        del parsed  # the rows need not stay in memory while we wait
+        job = await trainer.wait(job_id, wait)
+        location = {"Location": f"{request.scope.get('root_path', '')}/jobs/{job_id}"}
+        if job.status == "cancelled":
+            raise HttpError(409, "job_cancelled", "The job was cancelled.", location)
+        if (error := job.error) is not None:
+            status = 422 if error.cause == "input" else status_of(StorageError("", code=error.code))
+            raise HttpError(status, error.code, error.detail, location)
+        response.status_code = 201 if job.finished else 202
+        response.headers.update(location)
+        return job
+
+    @router.get("/algorithms")
+    def algorithms() -> Catalogue:
+        """The methods and kernels, with JSON Schemas of their parameters."""
+        return catalogue()
+
+    return router

@@ -1,0 +1,83 @@
+"""Builds the object graph, once a process."""
+
+import gc
+
+import joblib
+import psutil
+from fastapi import FastAPI
+
+from bunrui.api.app import create_app
+from bunrui.api.bodies import BodyReader
+from bunrui.api.body_stream import Limit
+from bunrui.errors import NotFoundError, StorageError
+from bunrui.jobs.dispatcher import Dispatcher, JobLimits
+from bunrui.jobs.queue import JobQueue
+from bunrui.jobs.work import JobInputs
+from bunrui.jobs.worker import exit_with_parent
+from bunrui.registry.artifacts import ArtifactStore
+from bunrui.registry.database import Database
+from bunrui.registry.files import FileStore
+from bunrui.registry.models import Registry
+from bunrui.registry.signals import Signals
+from bunrui.services.container import Services
+from bunrui.services.prediction import Predictions
+from bunrui.services.serving import ModelCache
+from bunrui.services.training_job import Trainer, TrainingWork
+from bunrui.settings import Settings
+
+
+def build_services(settings: Settings) -> Services:
+    directory = settings.data_dir.expanduser().resolve()
+    try:
+        directory.mkdir(parents=True, exist_ok=True, mode=0o700)
+        signals = Signals(directory / "signals")
+        artifacts = ArtifactStore(FileStore(directory / "artifacts"))
+        inputs = JobInputs(FileStore(directory / "inputs"))
+    except OSError as error:
+        raise StorageError(
+            f"The data directory {directory} cannot be used: {error.strerror}."
+        ) from error
+    database = Database(directory / "registry.sqlite3")
+    database.migrate()
+    registry = Registry(database, artifacts, signals.models)
+    queue = JobQueue(registry, inputs, signals.jobs)
+
+    cores = joblib.cpu_count()  # honours a container's limit
+    memory_mb = settings.train_memory_mb or int(0.75 * psutil.virtual_memory().total / 2**20)
+    dispatcher = Dispatcher(
+        queue,
+        TrainingWork(inputs, artifacts, cores),
+        JobLimits(settings.train_timeout, memory_mb),
+        directory / "pool.lock",
+        signals.pool,
+    )
+    predictions = Predictions(ModelCache(registry), max(2, cores // settings.workers))
+    return Services(registry, queue, dispatcher, Trainer(queue), predictions)
+
+
+def prepare(settings: Settings) -> None:
+    """What happens once, before any API worker starts."""
+    services = build_services(settings)
+    if settings.demo:
+        from bunrui.services.demo import DEMO_MODEL, train_demo
+
+        try:
+            services.registry.get_model(DEMO_MODEL)
+        except NotFoundError:
+            with services.running():
+                train_demo(services.queue)
+    services.registry.database.close()
+
+
+def build_app() -> FastAPI:
+    """uvicorn calls this in each API worker."""
+    exit_with_parent()
+    settings = Settings()
+    bodies = BodyReader(
+        Limit(int(settings.max_json_mb * 2**20), "BUNRUI_MAX_JSON_MB"),
+        Limit(int(settings.max_upload_mb * 2**20), "BUNRUI_MAX_UPLOAD_MB"),
+    )
+    key = None if settings.api_key is None else settings.api_key.get_secret_value()
+    app = create_app(build_services(settings), bodies, key, settings.allowed_hosts)
+    gc.freeze()  # a full collection would walk all that the imports made, stalling a request
+    return app

@@ -1,0 +1,91 @@
+"""Validation folds in which no row is scored by a fit that saw it, or a copy of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bunrui.data.schema import Cells
+from bunrui.numerics.arrays import Array, batches, is_sparse
+from bunrui.schemas.training import Validation
+
+ALWAYS_TRAINING = -1
+_DEFAULT_FOLDS = 5
+_MOST_ROWS_FOR_FOLDS = 5000
+
+
+@dataclass(frozen=True)
+class Folds:
+    method: str
+    count: int
+    """How many folds are scored; 0 if the rows are too few."""
+    of_row: Array
+    unsplit: Array
+    """The classes that are too small to split."""
+
+
+def make_folds(fingerprints: Array, targets: Array, validation: Validation, seed: int) -> Folds:
+    groups = np.unique(fingerprints, return_inverse=True)[1]
+    if 2 * (groups.max() + 1) < len(groups):
+        # With so few distinct rows, new data will repeat them too.
+        groups = np.arange(len(groups))
+    wanted = validation if isinstance(validation, int) else _DEFAULT_FOLDS
+    classes, group_count = targets.max() + 1, groups.max() + 1
+    distinct = np.bincount(np.unique(groups * classes + targets) % classes)
+    unsplit = distinct < min(wanted, _DEFAULT_FOLDS)
+
+    # A group with several labels counts as its rarest class.
+    rank = np.argsort(np.argsort(distinct, kind="stable"))
+    stratum = np.full(group_count, classes)
+    np.minimum.at(stratum, groups, rank[targets])
+    order = np.random.default_rng(seed).permutation(group_count)
+    order = order[np.argsort(stratum[order], kind="stable")]
+    order = order[~np.isin(order, groups[unsplit[targets]])]
+    count = min(wanted, len(order))
+    of_group = np.full(group_count, ALWAYS_TRAINING)
+    of_group[order] = np.arange(len(order)) % max(count, 1)
+
+    # Every fit needs every class.
+    placed = np.unique(targets * (wanted + 1) + of_group[groups] + 1) // (wanted + 1)
+    unsplit |= np.bincount(placed) < 2
+    of_group[groups[unsplit[targets]]] = ALWAYS_TRAINING
+    of_row = of_group[groups]
+    scored = of_row != ALWAYS_TRAINING
+    if len(np.unique(targets[scored])) < 2:
+        return Folds("none", 0, of_row, np.flatnonzero(unsplit))
+    used, of_row[scored] = np.unique(of_row[scored], return_inverse=True)
+    if validation == "auto" and len(targets) > _MOST_ROWS_FOR_FOLDS:
+        return Folds("holdout", 1, of_row, np.flatnonzero(unsplit))
+    return Folds(f"{len(used)}-fold", len(used), of_row, np.flatnonzero(unsplit))
+
+
+def fingerprints(cells: Cells) -> Array:
+    """A 64-bit hash of each row's values."""
+    numbers = cells.numbers
+    hashes = _row_hashes(cells.codes + 3.0, numbers.shape[1])
+    if not is_sparse(numbers):
+        return hashes + _row_hashes(numbers, 0)
+    totals = np.zeros(numbers.nnz + 1, np.uint64)
+    np.cumsum(_cell_hashes(numbers.data, numbers.indices), out=totals[1:])
+    return hashes + np.diff(totals[numbers.indptr])
+
+
+def _row_hashes(values: Array, first_column: int) -> Array:
+    hashes = np.zeros(len(values), np.uint64)
+    columns = first_column + np.arange(values.shape[1])
+    for part in batches(len(values), len(columns), 1 << 16):
+        hashes[part] = _cell_hashes(values[part], columns).sum(axis=1, dtype=np.uint64)
+    return hashes
+
+
+def _cell_hashes(values: Array, columns: Array) -> Array:
+    """Zero for a zero, so that a row hashes alike whether it is dense or sparse."""
+    bits = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
+    salt = _scrambled(columns.astype(np.uint64) + np.uint64(1))
+    return np.where(values == 0, np.uint64(0), _scrambled(_scrambled(bits) ^ salt))
+
+
+def _scrambled(bits: Array) -> Array:
+    """The finaliser of SplitMix64."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

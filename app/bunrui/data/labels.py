@@ -1,0 +1,104 @@
+"""A column of labels becomes classes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bunrui.data.spelling import MISSING_CATEGORIES
+from bunrui.data.table import Levels, loose
+from bunrui.errors import InputError, count, quote, quote_all
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.fields import Label
+
+MAX_CLASSES = 1000
+MAX_LABEL_LENGTH = 1000
+_FEW_ROWS = 20
+_WHOLE = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,17}))(?:\.0*)?")
+_SCIENTIFIC = re.compile(r"[+-]?[0-9]\.[0-9]+e[+-][0-9]{2}")  # as NumPy's savetxt writes
+
+
+@dataclass(frozen=True)
+class Labels:
+    classes: list[Label]
+    targets: Array
+    """Each row's position in `classes`, or −1 where it has no label."""
+
+
+def read_labels(
+    levels: Levels, from_text: bool, missing: Sequence[str] | None, source: str
+) -> Labels:
+    """`source` names the labels in messages."""
+    blank = {"", *(MISSING_CATEGORIES if missing is None and from_text else missing or ())}
+    present = [value for value in levels.values if str(value).strip() not in blank]
+    typed = _typed_texts(list(map(str, present))) if from_text else _one_type(present, source)
+    classes = sorted(set(typed))
+    position_of = {label: position for position, label in enumerate(classes)}
+    positions = {given: position_of[label] for given, label in zip(present, typed, strict=True)}
+    lookup = np.array([*(positions.get(value, -1) for value in levels.values), -1])
+    return Labels(classes, lookup[levels.codes])
+
+
+def _typed_texts(texts: list[str]) -> Sequence[Label]:
+    """Integers if all are whole numbers, unless that would merge two or drop a leading zero."""
+    wholes = [_whole(text) for text in texts]
+    numbers = [whole for whole in wholes if whole is not None]
+    return numbers if len(set(numbers)) == len(texts) else texts
+
+
+def _whole(text: str) -> int | None:
+    if match := _WHOLE.fullmatch(text):
+        return int(match[1])
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer() and abs(float(text)) < 2**53:
+        return int(float(text))
+    return None
+
+
+def _one_type(values: list[Label], source: str) -> Sequence[Label]:
+    kinds = {bool: "boolean", str: "string", int: "number", float: "number"}
+    examples = {kinds[type(value)]: value for value in reversed(values)}
+    if len(examples) > 1:
+        mixed = " and ".join(f"the {kind} {quote(value)}" for kind, value in examples.items())
+        raise InputError(f"There are mixed types in {source}: {mixed}.", code="mixed_labels")
+    if any(isinstance(value, int) and abs(value) >= 2**63 for value in values):
+        raise InputError(f"An integer in {source} does not fit 64 bits; send it as a string.")
+    return values
+
+
+def check_classes(labels: Labels, source: str) -> list[str]:
+    """Refuses labels that cannot be learnt, and returns warnings about the others."""
+    rows, classes = int((labels.targets >= 0).sum()), labels.classes
+    if rows == 0:
+        raise InputError(f"No row has a value in {source}.", code="no_rows")
+    if len(classes) == 1:
+        raise InputError(
+            f"There is only one class in {source}, {quote(classes[0])}; two or more are needed.",
+            code="one_class",
+        )
+    if rows > _FEW_ROWS and 2 * len(classes) > rows:
+        raise InputError(
+            f"There are {len(classes):,} different values among the {rows:,} rows of {source}, "
+            "which looks like a measurement or an identifier and not like classes.",
+            code="too_many_classes",
+        )
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"There are {len(classes):,} classes in {source}, and the limit is {MAX_CLASSES:,}.",
+            code="too_many_classes",
+        )
+    if len(longest := max(map(str, classes), key=len)) > MAX_LABEL_LENGTH:
+        raise InputError(
+            f"The label {quote(longest)} is longer than {MAX_LABEL_LENGTH:,} characters.",
+            code="too_large",
+        )
+    warnings = []
+    if unlabelled := len(labels.targets) - rows:
+        warnings.append(f"Left out {count(unlabelled, 'row')} with a missing label.")
+    spellings = Counter(loose(str(label)) for label in classes)
+    if alike := [label for label in classes if spellings[loose(str(label))] > 1]:
+        warnings.append(
+            f"Labels that differ only in case or spacing are apart: {quote_all(alike)}."
+        )
+    return warnings

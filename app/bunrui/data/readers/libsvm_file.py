@@ -1,0 +1,132 @@
+"""LIBSVM's sparse format: `label index:value …`, one row a line."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from bunrui.data.readers.layout import Expected
+from bunrui.data.table import MAX_COLUMNS, Levels, Table
+from bunrui.data.text_table import text_levels
+from bunrui.errors import InputError, quote
+from bunrui.numerics.arrays import Array, Matrix
+from bunrui.schemas.fields import LARGEST
+from bunrui.schemas.rows import ColumnType, ReadOptions
+
+_LINE = re.compile(r"\s*(?:[^\s,;:]+\s+)?(?:qid:\d+\s+)?\d+:[^\s,;:]+(?:\s+\d+:[^\s,;:]*)*\s*")
+_PAIR = r"^[0-9]{1,9}:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+_NARROW, _DENSE_CELLS, _DENSE_SHARE = 1000, 100_000_000, 0.25
+
+
+def looks_like_libsvm(text: str) -> bool:
+    lines = (line.partition("#")[0] for line in text[: 1 << 16].splitlines()[:50])
+    # A row of zeros is its label alone, which says nothing either way.
+    telling = [line[:2000].rpartition(" ")[0] if len(line) > 2000 else line for line in lines]
+    telling = [line for line in telling if ":" in line or not _is_bare_label(line)]
+    return bool(telling) and _LINE.fullmatch(telling[0]) is not None
+
+
+def _is_bare_label(line: str) -> bool:
+    return re.fullmatch(r"\s*[^\s,;]*\s*", line) is not None
+
+
+class _LibsvmTable(Table):
+    is_text = True
+
+    def __init__(self, matrix: Matrix, labels: Levels, lines: Array, first_index: int) -> None:
+        self.matrix, self.labels, self.lines, self.first_index = matrix, labels, lines, first_index
+        self.size, self.width = matrix.shape
+
+    def where(self, row: int) -> str:
+        return f"Line {self.lines[row]}"
+
+    def own_labels(self) -> Levels:
+        return self.labels
+
+    def guess_type(self, position: int) -> ColumnType:
+        return "number"
+
+    def numbers(self, positions: Sequence[int]) -> Matrix:
+        chosen = self.matrix if positions == range(self.width) else self.matrix[:, list(positions)]
+        cells = self.size * len(positions)
+        narrow = len(positions) <= _NARROW and cells <= _DENSE_CELLS
+        return chosen.toarray() if narrow or chosen.nnz >= _DENSE_SHARE * cells else chosen
+
+    def levels(self, position: int) -> Levels:
+        values, codes = np.unique(self.matrix[:, [position]].toarray(), return_inverse=True)
+        return Levels(codes.ravel(), values.tolist())
+
+
+def read_libsvm(text: str, options: ReadOptions, expected: Expected) -> Table:
+    lines = pa.array(re.split(r"\r\n?|\n", text), pa.large_string())
+    lines = pc.utf8_trim_whitespace(pc.replace_substring_regex(lines, r"#.*|\sqid:[0-9]+", ""))
+    numbers = 1 + np.flatnonzero(pc.binary_length(lines).to_numpy())
+    if len(numbers) == 0:
+        raise InputError("The file has no rows.", code="no_rows")
+    tokens = pc.utf8_split_whitespace(lines.take(numbers - 1))
+    row, flat = pc.list_parent_indices(tokens).to_numpy(), tokens.flatten()
+    firsts = pc.list_element(tokens, 0)
+    labelled = pc.invert(pc.match_substring(firsts, ":"))
+    is_pair = np.ones(len(flat), bool)
+    is_pair[tokens.offsets.to_numpy()[:-1]] = ~labelled.to_numpy(zero_copy_only=False)
+    row, pairs = row[is_pair], flat.filter(is_pair)
+
+    def refuse(bad: Any, complaint: str) -> None:
+        if len(at := np.flatnonzero(bad)):
+            raise InputError(
+                f"Line {numbers[row[at[0]]]}: {quote(pairs[at[0]].as_py())} {complaint}.",
+                code="bad_cell",
+            )
+
+    refuse(pc.invert(pc.match_substring_regex(pairs, _PAIR)), "is not index:number")
+    parts = pc.split_pattern(pairs, ":")
+    index = pc.cast(pc.list_element(parts, 0), pa.int64()).to_numpy()
+    value = pc.cast(pc.list_element(parts, 1), pa.float64()).to_numpy()
+    refuse(np.abs(value) > LARGEST, f"is beyond ±{LARGEST:g}")
+    refuse(index > MAX_COLUMNS, f"has an index past the limit of {MAX_COLUMNS:,}")
+    refuse(_repeats(row, index), "repeats an index of its line")
+
+    first_index = _first_index(index, options, expected)
+    width = expected.features or int(index.max(initial=first_index)) + 1 - first_index
+    inside = (index >= first_index) & (index < first_index + width)
+    if not expected.known:
+        refuse(~inside, "comes before first_index")
+    cells = (value[inside], (row[inside], index[inside] - first_index))
+    labels = text_levels(pc.if_else(labelled, firsts, ""))
+    matrix = sparse.csr_array(cells, shape=(len(numbers), width))
+    matrix.eliminate_zeros()
+    table = _LibsvmTable(matrix, labels, numbers, first_index)
+    if unknown := len(np.unique(index[~inside & (value != 0)])):
+        table.notes = [f"The model has no column for {unknown:,} of the file's indices; ignored."]
+    return table
+
+
+def _repeats(row: Array, index: Array) -> Array:
+    keys = row * (MAX_COLUMNS + 1) + index
+    order = np.argsort(keys, kind="stable")
+    repeats = np.zeros(len(keys), bool)
+    repeats[order[1:]] = np.diff(keys[order]) == 0
+    return repeats
+
+
+def _first_index(index: Array, options: ReadOptions, expected: Expected) -> int:
+    """The training file's numbering holds, unless this file looks shifted against it."""
+    if options.first_index is not None:
+        return options.first_index
+    seen = int(index.min(initial=1))
+    if expected.first_index is None or expected.features is None:
+        return seen
+    last, highest = expected.first_index + expected.features - 1, int(index.max(initial=0))
+    if (seen < expected.first_index and highest < last) or (
+        seen > expected.first_index and highest == last + 1
+    ):
+        raise InputError(
+            f"The model's features are numbered {expected.first_index} to {last} and this file's "
+            f"{seen} to {highest}; set first_index to the number of its first feature.",
+            code="ambiguous_index",
+        )
+    return expected.first_index

@@ -1,0 +1,53 @@
+"""How numbers and missing cells are written. The patterns suit both `re` and Arrow's RE2."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+DecimalMark: TypeAlias = Literal[".", ","]
+
+MISSING_NUMBERS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+"""In lower case. In a column of categories these could be real values, all but the first two."""
+
+MISSING_CATEGORIES = ("", "?")
+
+GROUP_SPACES = " '’\u00a0\u202f"
+
+
+def _number(mark: str, group: str) -> str:
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{GROUP_SPACES}][0-9]{{3}})+)"
+    return rf"[+\-−]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+NUMBER: dict[DecimalMark, str] = {".": _number(".", ","), ",": _number(",", ".")}
+_EITHER = f"(?:{NUMBER['.']}|{NUMBER[',']})"
+
+DECORATED_NUMBER = rf"[($€£¥￥]{{0,2}} ?{_EITHER}[ \u00a0]?(?:[%)$€£¥円-]|[a-zA-Zµ°]{{1,3}})?"
+"""A number with a unit, a currency or an accountant's minus."""
+
+_POINT, _COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])
+
+
+def is_number(text: str) -> bool:
+    return bool(_POINT.fullmatch(text) or _COMMA.fullmatch(text))
+
+
+def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
+    """The mark that these cells prove. None if they prove neither."""
+    votes = 0
+    for cell in cells:
+        if "." in cell or "," in cell:
+            votes += bool(_POINT.fullmatch(cell)) - bool(_COMMA.fullmatch(cell))
+    return None if votes == 0 else "." if votes > 0 else ","
+
+
+def value_text(value: object) -> str:
+    """One spelling for a value, whether it came as text or as JSON: 2, 2.0 and "2" are "2"."""
+    if isinstance(value, str):
+        text = value.strip()
+        whole, point, fraction = text.partition(".")
+        padded = point and fraction and not fraction.strip("0")
+        return whole if padded and whole.removeprefix("-").isdecimal() else text
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)

@@ -1,0 +1,59 @@
+"""The domain's exceptions. Each carries one sentence for the user and a stable code."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+MAX_FINDINGS = 20
+_MAX_QUOTED_CHARACTERS = 60
+_MAX_LISTED = 10
+
+
+class BunruiError(Exception):
+    code = "internal_error"
+
+    def __init__(
+        self, detail: str, *, code: str | None = None, findings: Sequence[dict[str, str]] = ()
+    ) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+        self.findings = list(findings[:MAX_FINDINGS])
+
+
+class InputError(BunruiError, ValueError):
+    """The caller's data or parameters cannot be used. A ValueError, as scikit-learn expects."""
+
+    code = "invalid_input"
+
+
+class NotFoundError(BunruiError):
+    code = "not_found"
+
+
+class ConflictError(BunruiError):
+    code = "conflict"
+
+
+class StorageError(BunruiError):
+    code = "storage_failed"
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _MAX_QUOTED_CHARACTERS else text[:_MAX_QUOTED_CHARACTERS] + "…"
+
+
+def quote(value: object) -> str:
+    """A user's value as it appears in a message: on one line and never long."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return repr(shorten(value)) if isinstance(value, str) else shorten(str(value))
+
+
+def quote_all(values: Iterable[object]) -> str:
+    first = list(islice(values, _MAX_LISTED + 1))
+    listed = ", ".join(quote(value) for value in first[:_MAX_LISTED])
+    return listed + " and more" if len(first) > _MAX_LISTED else listed
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

@@ -1,0 +1,126 @@
+"""The warm process that runs one job at a time, and can be killed at any moment."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from multiprocessing.connection import Connection
+from typing import NamedTuple, TypeAlias
+
+import psutil
+
+from bunrui.errors import BunruiError, InputError
+from bunrui.jobs.work import Outcome, Work, job_error
+from bunrui.schemas.jobs import JobError
+
+_REPORT_INTERVAL = 0.1
+_log = logging.getLogger("bunrui")
+
+
+class Ready(NamedTuple):
+    pass
+
+
+class Progress(NamedTuple):
+    share: float
+    stage: str | None
+
+
+Message: TypeAlias = Ready | Progress | Outcome | JobError
+
+
+class WorkerDiedError(BunruiError):
+    code = "worker_died"
+
+
+class Worker:
+    """The dispatcher's handle on the process."""
+
+    def __init__(self, work: Work) -> None:
+        context = multiprocessing.get_context("spawn")  # forking would copy held locks
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(work, far_end), daemon=True)
+        self._process.start()
+        far_end.close()
+
+    def send(self, job_id: str) -> None:
+        try:
+            self._pipe.send(job_id)
+        except OSError:
+            raise self._died() from None
+
+    def receive(self, timeout: float) -> Message | None:
+        try:
+            return self._pipe.recv() if self._pipe.poll(timeout) else None
+        except (EOFError, OSError):
+            raise self._died() from None
+
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def _died(self) -> WorkerDiedError:
+        self._process.join(1)
+        code = self._process.exitcode or 0
+        how = f"was killed by signal {-code}" if code < 0 else f"ended with status {code}"
+        hint = ", perhaps for lack of memory" if code == -9 else ""
+        return WorkerDiedError(f"The training process {how}{hint}.")
+
+
+def exit_with_parent() -> None:
+    """End this child process when its parent ends, even by SIGKILL."""
+    parent = multiprocessing.parent_process()
+
+    def watch() -> None:
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    if parent is not None:
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _serve(work: Work, pipe: Connection) -> None:
+    # A terminal or a service manager signals the whole group; the dispatcher decides when we stop.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    exit_with_parent()
+    work.warm_up()
+    if hasattr(os, "nice"):
+        os.nice(10)  # predictions come first
+    try:
+        pipe.send(Ready())
+        while True:
+            pipe.send(_run(work, pipe.recv(), pipe))
+    except (EOFError, ConnectionError):
+        return
+
+
+def _run(work: Work, job_id: str, pipe: Connection) -> Outcome | JobError:
+    last_sent, last_stage = 0.0, ""
+
+    def report(share: float, stage: str) -> None:
+        nonlocal last_sent, last_stage
+        if stage != last_stage or time.monotonic() - last_sent > _REPORT_INTERVAL:
+            last_sent, last_stage = time.monotonic(), stage
+            pipe.send(Progress(share, stage))
+
+    try:
+        return work.run(job_id, report)
+    except BunruiError as error:
+        return job_error(error)
+    except MemoryError:
+        detail = "The training needs more memory than there is; use fewer rows or columns."
+        return job_error(InputError(detail, code="out_of_memory"))
+    except Exception:
+        _log.exception("Job %s failed", job_id)
+        return job_error(BunruiError("The training failed unexpectedly; the server's log has why."))

@@ -1,0 +1,40 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from bunrui.errors import InputError
+from bunrui.learners.base import Classifier
+from bunrui.learners.task import ClassWeight, Fitted, Task
+from bunrui.numerics.arrays import is_sparse
+from bunrui.predictors.vote import SCIPY_METRICS, Metric, NeighbourVote, Weighting
+from bunrui.schemas.fields import Count
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Knn(Classifier):
+    """A vote among the k nearest training rows, found by exact search."""
+
+    k: Annotated[Count, Field(description="How many neighbours vote; at most the rows.")] = 5
+    weights: Annotated[
+        Weighting, Field(description="Equal votes, or votes in inverse proportion to distance.")
+    ] = "uniform"
+    metric: Annotated[Metric, Field(description="The distance between rows.")] = "euclidean"
+    class_weight: ClassWeight = None
+
+    def learn(self, task: Task) -> Fitted:
+        if is_sparse(task.rows) and self.metric in SCIPY_METRICS:
+            raise InputError(
+                f"The {self.metric} metric cannot take sparse rows; use euclidean or cosine.",
+                code="unsupported",
+            )
+        k = min(self.k, len(task.targets))
+        predictor = NeighbourVote(
+            rows=task.rows.copy(),
+            targets=task.targets,
+            class_weights=task.class_weights(self.class_weight),
+            k=k,
+            weighting=self.weights,
+            metric=self.metric,
+        )
+        return Fitted(predictor, resolved={"k": k})

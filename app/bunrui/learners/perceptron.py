@@ -1,0 +1,75 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, StrictBool
+
+from bunrui.errors import InputError, count
+from bunrui.learners.base import Classifier
+from bunrui.learners.task import ClassWeight, Fitted, RandomState, Task, thinned
+from bunrui.numerics.arrays import Array, flat_rows
+from bunrui.predictors.linear import LinearScores
+from bunrui.schemas.fields import Count, Moderate
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Perceptron(Classifier):
+    """A linear machine that corrects its weights after each mistake."""
+
+    learning_rate: Annotated[Moderate, Field(gt=0, description="The size of a correction.")] = 1.0
+    max_epochs: Annotated[Count, Field(description="The most passes over the rows.")] = 200
+    initial_weights: Annotated[
+        list[Moderate] | list[list[Moderate]] | None,
+        Field(description="Bias first. One list for two classes, else one a class. Default zeros."),
+    ] = None
+    shuffle: Annotated[StrictBool, Field(description="Reorder the rows for each epoch.")] = True
+    class_weight: ClassWeight = None
+    random_state: RandomState = 0
+
+    def learn(self, task: Task) -> Fitted:
+        from bunrui.numerics.compiled.perceptron_epoch import run_epoch
+
+        weights = self._starting_weights(task)
+        lag = np.zeros_like(weights)
+        rates = self.learning_rate * task.class_weights(self.class_weight)
+        rows, order = flat_rows(task.rows), np.arange(len(task.targets))
+        targets = task.targets.astype(np.int64)
+        random = np.random.default_rng(self.random_state)
+        mistakes: list[int] = []
+        for epoch in range(self.max_epochs):
+            if self.shuffle:
+                random.shuffle(order)
+            mistakes.append(
+                run_epoch(*rows, targets, rates, order, weights, lag, epoch * len(order))
+            )
+            if mistakes[-1] == 0:
+                break
+            task.progress((epoch + 1) / self.max_epochs)
+        else:
+            weights -= lag / (self.max_epochs * len(order))
+
+        binary = len(weights) == 1
+        machine = np.vstack([-weights, weights]) if binary else weights
+        history = [{"epoch": at, "mistakes": made} for at, made in enumerate(mistakes, 1)]
+        facts = {
+            "weights": (weights[0] if binary else weights).tolist(),
+            "updates": sum(mistakes),
+            "epochs": len(mistakes),
+            "history": thinned(history),
+        }
+        predictor = LinearScores(weights=machine[:, 1:].T.copy(), biases=machine[:, 0].copy())
+        return Fitted(predictor, facts, converged=mistakes[-1] == 0)
+
+    def _starting_weights(self, task: Task) -> Array:
+        classes, width = len(task.classes), task.rows.shape[1] + 1
+        shape = (1 if classes == 2 else classes, width)
+        if self.initial_weights is None:
+            return np.zeros(shape)
+        given = np.atleast_2d(np.array(self.initial_weights, dtype=object))
+        if given.shape != shape or isinstance(given[0, 0], list):
+            raise InputError(
+                f"initial_weights needs {count(shape[0], 'list')} of {width} numbers: "
+                "the bias, then one weight a feature.",
+                code="wrong_width",
+            )
+        return given.astype(float)

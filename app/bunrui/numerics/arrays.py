@@ -1,0 +1,84 @@
+"""Helpers that treat dense and sparse rows alike."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+"""Rows of float64: a NumPy matrix or a SciPy CSR array."""
+
+CACHE_CELLS = 1 << 17
+"""Cells in a tile that should stay in the processor's cache between passes."""
+
+BATCH_CELLS = 1 << 22
+"""Cells in a tile that only has to keep memory bounded."""
+
+
+def is_sparse(rows: Matrix) -> bool:
+    return not isinstance(rows, np.ndarray) and sparse.issparse(rows)
+
+
+def dense(rows: Matrix) -> Array:
+    return rows.toarray() if is_sparse(rows) else rows
+
+
+def squared_norms(rows: Matrix) -> Array:
+    if is_sparse(rows):
+        return rows.multiply(rows).sum(axis=1)
+    return np.vecdot(rows, rows)
+
+
+def batches(length: int, width: int, cells: int = BATCH_CELLS, least: int = 1) -> Iterator[slice]:
+    """Cut `length` rows of `width` cells into runs of about `cells` cells."""
+    step = max(least, cells // max(width, 1))
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def class_means(rows: Matrix, targets: Array, classes: int) -> Array:
+    members = sparse.csr_array(
+        (np.ones(len(targets)), (targets, np.arange(len(targets)))), shape=(classes, len(targets))
+    )
+    # Summing offsets from one row keeps the digits that large values have in common out of the sum.
+    anchor = 0.0 if is_sparse(rows) else rows[0]
+    sums = dense(members @ (rows if is_sparse(rows) else rows - anchor))
+    return anchor + sums / np.bincount(targets, minlength=classes)[:, None]
+
+
+def overall_variance(rows: Matrix) -> float:
+    """The variance of all cells taken together."""
+    if not is_sparse(rows):
+        return float(rows.var())
+    cells = rows.shape[0] * rows.shape[1]
+    mean = rows.sum() / cells
+    return float((((rows.data - mean) ** 2).sum() + (cells - rows.nnz) * mean**2) / cells)
+
+
+def pack(rows: Matrix) -> Any:
+    """Rows as plain arrays, so that storing them pickles no SciPy class."""
+    if not is_sparse(rows):
+        return rows
+    return {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
+
+
+def unpack(packed: Any) -> Matrix:
+    if not isinstance(packed, dict):
+        return packed
+    parts = (packed["data"], packed["indices"], packed["indptr"])
+    return sparse.csr_array(parts, shape=packed["shape"])
+
+
+def like(rows: Matrix, model: Matrix) -> Matrix:
+    """`rows`, dense or sparse as `model` is."""
+    return sparse.csr_array(rows) if is_sparse(model) else dense(rows)
+
+
+def flat_rows(rows: Matrix) -> tuple[Array, Array, Array]:
+    """(data, indices, indptr) for compiled loops. Dense rows have no indices."""
+    if is_sparse(rows):
+        return rows.data, rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
+    indptr = np.arange(len(rows) + 1, dtype=np.int64) * rows.shape[1]
+    return np.require(rows, requirements=["C", "W"]).ravel(), np.empty(0, np.int64), indptr

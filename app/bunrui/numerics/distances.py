@@ -1,0 +1,34 @@
+"""Squared Euclidean distances that never lose a small difference between large values."""
+
+import numpy as np
+
+from bunrui.numerics.arrays import (
+    CACHE_CELLS,
+    Array,
+    Matrix,
+    batches,
+    dense,
+    is_sparse,
+    squared_norms,
+)
+
+# Below this share of ‖x‖² + ‖y‖², the expansion has cancelled five of its sixteen digits.
+_CANCELLED = 1e-5
+
+
+def paired_squared_distances(x: Matrix, y: Matrix, in_x: Array, in_y: Array) -> Array:
+    """‖x[in_x[i]] − y[in_y[i]]‖², from the differences themselves."""
+    width = 1 + y.nnz // y.shape[0] if is_sparse(y) else y.shape[1]
+    distances = np.empty(len(in_x))
+    for part in batches(len(in_x), width, CACHE_CELLS):
+        distances[part] = squared_norms(x[in_x[part]] - y[in_y[part]])
+    return distances
+
+
+def squared_distances(x: Matrix, y: Matrix) -> Array:
+    """All pairs by one matrix product; those that it cancelled are measured again."""
+    norms = squared_norms(x)[:, None] + squared_norms(y)
+    distances = norms - 2 * dense(x @ y.T)
+    in_x, in_y = np.nonzero(distances < _CANCELLED * norms)
+    distances[in_x, in_y] = paired_squared_distances(x, y, in_x, in_y)
+    return distances

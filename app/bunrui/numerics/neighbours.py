@@ -1,0 +1,143 @@
+"""Exact nearest-neighbour search.
+
+A search yields, for a run of queries, every row as near as the k-th. Ties are kept, so that the
+order of the rows can never decide anything.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse, squared_norms
+from bunrui.numerics.distances import paired_squared_distances
+
+TIE = 1e-9
+"""Distances this close, relatively, are equal: scaling rounds equal differences apart."""
+
+_TILE_CELLS = 1 << 21
+_GROUP = 32
+_WIDEST_FLOAT32 = 4096
+
+
+class Neighbours(NamedTuple):
+    """Parallel arrays, sorted by query and then by distance."""
+
+    query: Array
+    row: Array
+    distance: Array
+    share: Array
+    """1, or the fraction of the places left that a row tied with the k-th gets."""
+
+
+class NeighbourSearch(ABC):
+    size: int
+
+    @abstractmethod
+    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
+        """(query, row, exact distance) for at least the rows as near as each query's k-th."""
+
+    def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
+        for part in batches(queries.shape[0], self.size, _TILE_CELLS, least=16):
+            yield part, _nearest(*self._candidates(queries[part], k), k)
+
+
+class EuclideanSearch(NeighbourSearch):
+    """Shortlists by a matrix product with a proven error bound, then measures the shortlist."""
+
+    def __init__(self, rows: Matrix) -> None:
+        self.rows = rows
+        self.size, width = rows.shape
+        single = not is_sparse(rows) and width <= _WIDEST_FLOAT32
+        self._dtype = np.float32 if single else np.float64
+        # The product's error is at most this share of ‖x‖² + ‖y‖².
+        self._error = 2 * (width + 8) * float(np.finfo(self._dtype).eps)
+        if is_sparse(rows):
+            self._columns = rows.T.tocsr()
+            self._norms = (1 - self._error) * squared_norms(rows)
+            return
+        self._centre = rows.mean(axis=0)
+        self._unit = max(np.ptp(rows, axis=0).max(), np.finfo(float).tiny)
+        self._columns = np.empty((width + 1, self.size), self._dtype)
+        for part in batches(self.size, width):
+            centred = (rows[part] - self._centre) / self._unit
+            self._columns[:-1, part] = -2 * centred.T
+            self._columns[-1, part] = (1 - self._error) * squared_norms(centred)
+
+    def _lower_bounds(self, queries: Matrix) -> tuple[Array, Array]:
+        """Bounds on ‖x − y‖² − (1 − error)‖x‖², and the queries' ‖x‖²."""
+        if is_sparse(self.rows):
+            return self._norms - 2 * dense(queries @ self._columns), squared_norms(queries)
+        centred = (queries - self._centre) / self._unit
+        lifted = np.ones((len(centred), len(self._columns)), self._dtype)
+        lifted[:, :-1] = centred
+        return lifted @ self._columns, squared_norms(centred)
+
+    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
+        # A query too large for float32 gets NaN bounds, which shortlist every row.
+        with np.errstate(over="ignore", invalid="ignore"):
+            bounds, norms = self._lower_bounds(queries)
+            minima = _group_minima(bounds, k)
+            kth = np.partition(minima, k - 1, axis=1)[:, k - 1] + (1 - self._error) * norms
+            # ‖y‖² ≤ 2‖x‖² + 2‖x − y‖², so far-off rows do not loosen the limit for near ones.
+            farthest = (kth + 6 * self._error * norms) / (1 - 4 * self._error)
+            limit = farthest * (1 + 4 * TIE) - (1 - self._error) * norms + 1e-30
+            limit[~np.isfinite(limit) | (norms > 1e30)] = np.nan
+            query, row = _not_above(bounds, minima, limit)
+        return query, row, np.sqrt(paired_squared_distances(queries, self.rows, query, row))
+
+
+class MetricSearch(NeighbourSearch):
+    """Search under a SciPy metric that no matrix product can express."""
+
+    def __init__(self, rows: Array, metric: str) -> None:
+        self.rows, self.metric, self.size = rows, metric, len(rows)
+
+    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
+        from scipy.spatial.distance import cdist  # slow to import, and rarely needed
+
+        return within_kth(cdist(queries, self.rows, self.metric), k)
+
+
+def within_kth(distances: Array, k: int) -> tuple[Array, Array, Array]:
+    """The candidates in a tile of exact distances."""
+    minima = _group_minima(distances, k)
+    limit = np.partition(minima, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
+    query, row = _not_above(distances, minima, limit)
+    return query, row, distances[query, row]
+
+
+def _group_minima(tile: Array, k: int) -> Array:
+    """The minimum of each group of columns, where column c is in group c mod the group count.
+
+    The k-th smallest of them bounds the k-th smallest cell, for a fraction of a partition's cost.
+    """
+    queries, size = tile.shape
+    groups = min(size, max(size // _GROUP, 8 * k))
+    whole = size - size % groups
+    minima = tile[:, :whole].reshape(queries, -1, groups).min(axis=1)
+    np.minimum(minima[:, : size - whole], tile[:, whole:], out=minima[:, : size - whole])
+    return minima
+
+
+def _not_above(tile: Array, minima: Array, limit: Array) -> tuple[Array, Array]:
+    size, groups = tile.shape[1], minima.shape[1]
+    query, group = np.nonzero(~(minima > limit[:, None]))
+    members = group[:, None] + np.arange(0, size, groups)
+    cells = tile[query[:, None], np.minimum(members, size - 1)]
+    pair, member = np.nonzero(~(cells > limit[query, None]) & (members < size))
+    return query[pair], members[pair, member]
+
+
+def _nearest(query: Array, row: Array, distance: Array, k: int) -> Neighbours:
+    order = np.lexsort((distance, query))
+    query, row, distance = query[order], row[order], distance[order]
+    counts = np.bincount(query)
+    kth = distance[np.cumsum(counts) - counts + k - 1][query]
+    nearer = distance < kth * (1 - TIE)
+    kept = distance <= kth * (1 + TIE)
+    places_left = k - np.bincount(query, nearer)
+    tied_share = places_left / np.bincount(query, kept & ~nearer)
+    share = np.where(nearer, 1.0, tied_share[query])
+    return Neighbours(query[kept], row[kept], distance[kept], share[kept])

@@ -1,0 +1,211 @@
+"""Batched SMO for the soft-margin dual, after ThunderSVM (Wen et al. 2018).
+
+With β = yα the problem is: maximise yᵀβ − ½βᵀKβ, where Σβ = 0 and lower ≤ β ≤ upper. Its gradient
+is y − Kβ. Each round solves a small working set, then updates the other gradients in tiles, so
+memory is linear in the rows.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bunrui.numerics.arrays import Array
+
+WORKING_SET = 512
+_ROUNDS_BETWEEN_SHRINKS = 4
+_AUDITED_ROWS = 64
+
+
+class KernelMatrix(Protocol):
+    """All that the solver sees of a kernel."""
+
+    def block(self, rows: Array) -> Array:
+        """K[rows, rows]."""
+
+    def product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        """K[rows, columns] @ weights, in float64."""
+
+    def rough(self) -> "KernelMatrix | None":
+        """A faster float32 stand-in, where the data's range allows one."""
+
+
+@dataclass(frozen=True)
+class DualSolution:
+    beta: Array
+    bias: float
+    objective: float
+    """In LIBSVM's sign: ½αᵀQα − Σα."""
+    duality_gap: float
+    squared_norm: float
+    """‖w‖²."""
+    decisions: Array
+    """f(x) on the training rows."""
+    steps: int
+    converged: bool
+    history: list[dict[str, float]]
+
+
+def solve_dual(
+    matrix: KernelMatrix,
+    signs: Array,
+    costs: Array,
+    tolerance: float,
+    progress: Callable[[float], None] = lambda _: None,
+) -> DualSolution:
+    """Train one two-class machine. `signs` are ±1 and `costs` bound each row's α."""
+    solver = _Solver(signs, costs, tolerance, progress)
+    rough = matrix.rough()
+    if rough is not None:
+        solver.run(rough)
+        if solver.gradient_error(matrix) < tolerance / 4:
+            return solver.solution()
+        solver.recompute_gradient(matrix)
+    solver.run(matrix)
+    return solver.solution()
+
+
+class _Solver:
+    def __init__(
+        self, signs: Array, costs: Array, tolerance: float, progress: Callable[[float], None]
+    ) -> None:
+        self.signs, self.tolerance, self.progress = signs, tolerance, progress
+        self.lower, self.upper = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
+        self.beta = np.zeros(len(signs))
+        self.gradient = signs.astype(float)
+        self.everyone = self.active = np.arange(len(signs))
+        # Rows set aside by shrinking, each lot with the β at which its gradients were last right.
+        self.dormant: list[tuple[Array, Array]] = []
+        self.steps, self.max_steps = 0, max(10_000_000, 100 * len(signs))
+        self.dual = 0.0
+        self.history: list[dict[str, float]] = []
+
+    def run(self, matrix: KernelMatrix) -> None:
+        working, block = self.everyone[:0], np.empty((0, 0))
+        stalled = False
+        while True:
+            rising, falling = self._pulls()
+            violation = rising.max() - falling.min()
+            if not violation >= self.tolerance or stalled or self.steps >= self.max_steps:
+                if not self.dormant:
+                    return
+                self._wake(matrix)
+                stalled = False
+                continue
+            self._record(rising.max(), falling.min())
+            chosen = self._choose(rising, falling, working)
+            if len(self.history) % _ROUNDS_BETWEEN_SHRINKS == 0:
+                self._shrink(rising, falling, chosen)
+            if not np.array_equal(chosen, working):
+                working, block = chosen, matrix.block(chosen)
+            stalled = not self._improve(matrix, working, block, violation)
+
+    def _pulls(self) -> tuple[Array, Array]:
+        """Active rows' gradients where β can rise (else −∞), and where it can fall (else +∞)."""
+        beta, gradient = self.beta[self.active], self.gradient[self.active]
+        return (
+            np.where(beta < self.upper[self.active], gradient, -np.inf),
+            np.where(beta > self.lower[self.active], gradient, np.inf),
+        )
+
+    def _choose(self, rising: Array, falling: Array, last: Array) -> Array:
+        """The worst violators of each side, then the last working set, newest first."""
+        if len(self.active) <= WORKING_SET:
+            return self.active
+        each = WORKING_SET // 4 if len(last) else WORKING_SET // 2
+        worst = [np.argpartition(side, each)[:each] for side in (-rising, falling)]
+        fresh = self.active[np.union1d(*worst)]
+        kept = last[~np.isin(last, fresh) & np.isin(last, self.active)]
+        # Rows strictly inside their bounds are the likeliest to move again.
+        at_bound = (self.beta[kept] == self.lower[kept]) | (self.beta[kept] == self.upper[kept])
+        return np.concatenate([fresh, kept[np.argsort(at_bound, kind="stable")]])[:WORKING_SET]
+
+    def _improve(
+        self, matrix: KernelMatrix, working: Array, block: Array, violation: float
+    ) -> bool:
+        from bunrui.numerics.compiled.smo_steps import optimise_pairs
+
+        beta, gradient = self.beta[working], self.gradient[working]
+        whole = len(working) == len(self.active)
+        allowed = self.max_steps - self.steps
+        self.steps += optimise_pairs(
+            block,
+            beta,
+            gradient,
+            self.lower[working],
+            self.upper[working],
+            max(self.tolerance, 0.1 * violation) * 0.99,
+            min(allowed, 1_000_000 if whole else 20 * WORKING_SET),
+        )
+        change = beta - self.beta[working]
+        moved = np.flatnonzero(change)
+        self.dual += float(change @ (gradient + self.gradient[working])) / 2
+        self.beta[working] = beta
+        if not whole and len(moved):
+            self.gradient[self.active] -= matrix.product(self.active, working[moved], change[moved])
+        self.gradient[working] = gradient
+        return len(moved) > 0
+
+    def _shrink(self, rising: Array, falling: Array, working: Array) -> None:
+        """Set aside rows that sit on a bound and that no violating pair can include."""
+        idle = (rising < falling.min()) & (falling > rising.max()) & ~np.isin(self.active, working)
+        if idle.sum() > len(self.active) / 8:
+            self.dormant.append((self.active[idle], self.beta.copy()))
+            self.active = self.active[~idle]
+
+    def _wake(self, matrix: KernelMatrix) -> None:
+        for rows, then in self.dormant:
+            moved = np.flatnonzero(self.beta != then)
+            self.gradient[rows] -= matrix.product(rows, moved, (self.beta - then)[moved])
+        self.dormant, self.active = [], self.everyone
+
+    def gradient_error(self, exact: KernelMatrix) -> float:
+        """How far float32 took the gradients, on rows spread over those that decide the bias."""
+        free = self._free()
+        sample = np.union1d(
+            *(rows[:: 1 + len(rows) // _AUDITED_ROWS] for rows in (free, self.everyone))
+        )
+        return float(np.abs(self._exact_gradient(exact, sample) - self.gradient[sample]).max())
+
+    def recompute_gradient(self, exact: KernelMatrix) -> None:
+        self.gradient = self._exact_gradient(exact, self.everyone)
+
+    def _exact_gradient(self, exact: KernelMatrix, rows: Array) -> Array:
+        support = np.flatnonzero(self.beta)
+        return self.signs[rows] - exact.product(rows, support, self.beta[support])
+
+    def _free(self) -> Array:
+        return np.flatnonzero((self.beta > self.lower) & (self.beta < self.upper))
+
+    def _duality_gap(self, bias: float) -> float:
+        rows = self.active
+        slack = self.gradient[rows] - bias
+        bound = np.where(slack > 0, self.upper[rows], self.lower[rows])
+        return float((bound - self.beta[rows]) @ slack)
+
+    def _record(self, highest: float, lowest: float) -> None:
+        gap = self._duality_gap((highest + lowest) / 2)
+        self.history.append({"step": self.steps, "dual": self.dual, "primal": self.dual + gap})
+        # The violation starts at 2 and falls about geometrically.
+        left = math.log(max(highest - lowest, self.tolerance) / self.tolerance)
+        self.progress(max(0.0, 1 - left / math.log(2 / self.tolerance)))
+
+    def solution(self) -> DualSolution:
+        rising, falling = self._pulls()
+        free = self._free()
+        bias = self.gradient[free].mean() if len(free) else (rising.max() + falling.min()) / 2
+        dual = float(self.beta @ (self.signs + self.gradient)) / 2
+        gap = self._duality_gap(bias)
+        return DualSolution(
+            beta=self.beta,
+            bias=float(bias),
+            objective=-dual,
+            duality_gap=gap,
+            squared_norm=max(float(self.beta @ (self.signs - self.gradient)), 0.0),
+            decisions=self.signs - self.gradient + bias,
+            steps=self.steps,
+            converged=bool(rising.max() - falling.min() < self.tolerance),
+            history=[*self.history, {"step": self.steps, "dual": dual, "primal": dual + gap}],
+        )

@@ -1,0 +1,20 @@
+"""Fitted models, by their shape and not by the method that found them.
+
+Each is stored as a plain dict of arrays, numbers and strings.
+"""
+
+from typing import Any
+
+from bunrui.predictors.base import Predictor
+from bunrui.predictors.duels import Duels
+from bunrui.predictors.linear import LinearScores
+from bunrui.predictors.network import Network
+from bunrui.predictors.vote import NeighbourVote
+
+__all__ = ["Predictor", "load_predictor"]
+
+_KINDS = {kind.kind: kind for kind in (Duels, LinearScores, NeighbourVote, Network)}
+
+
+def load_predictor(state: dict[str, Any]) -> Predictor:
+    return _KINDS[state["kind"]].from_state(state)

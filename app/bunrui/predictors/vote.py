@@ -1,0 +1,94 @@
+"""A vote among the nearest stored rows."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from bunrui.numerics.arrays import Array, Matrix, is_sparse, like, squared_norms
+from bunrui.numerics.neighbours import (
+    TIE,
+    EuclideanSearch,
+    MetricSearch,
+    Neighbours,
+    NeighbourSearch,
+)
+from bunrui.predictors.base import Predictor
+
+Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
+Weighting = Literal["uniform", "distance"]
+
+SCIPY_METRICS = {"manhattan": "cityblock", "chebyshev": "chebyshev"}
+
+
+@dataclass(kw_only=True, eq=False)
+class NeighbourVote(Predictor):
+    """Scores are the classes' shares of the vote."""
+
+    kind = "vote"
+    matrices = ("rows",)
+
+    rows: Matrix
+    targets: Array
+    class_weights: Array
+    k: int
+    weighting: Weighting
+    metric: Metric
+
+    def __post_init__(self) -> None:
+        self._search: NeighbourSearch
+        if self.metric in SCIPY_METRICS:
+            self._search = MetricSearch(self.rows, SCIPY_METRICS[self.metric])
+        else:
+            self._search = EuclideanSearch(self._placed(self.rows))
+
+    @property
+    def cost(self) -> int:
+        return self.rows.size + 4 * len(self.targets) + 500 * self.k
+
+    def _placed(self, rows: Matrix) -> Matrix:
+        rows = like(rows, self.rows)
+        return _on_unit_sphere(rows) if self.metric == "cosine" else rows
+
+    def _raw_scores(self, rows: Matrix) -> tuple[Array, float]:
+        scores = np.empty((rows.shape[0], len(self.class_weights)))
+        for part, neighbours in self._search.search(self._placed(rows), self.k):
+            scores[part] = self._vote(neighbours, part.stop - part.start)
+        return scores, 0.0
+
+    def _vote(self, neighbours: Neighbours, queries: int) -> Array:
+        query, row, distance, share = neighbours
+        if self.metric == "cosine":
+            distance = distance**2 / 2
+        classes, voter = len(self.class_weights), self.targets[row]
+        weight = share * self.class_weights[voter]
+        if self.weighting == "distance":
+            nearest = distance[np.searchsorted(query, query)]
+            # Relative to the nearest, so that exact matches take the whole vote.
+            weight *= np.divide(nearest, distance, out=np.ones(len(row)), where=distance > 0)
+
+        def tally(values: Array) -> Array:
+            totals = np.bincount(query * classes + voter, values, queries * classes)
+            return totals.reshape(queries, classes)
+
+        votes = tally(weight)
+        shares = votes / votes.sum(axis=1, keepdims=True)
+        top = shares.max(axis=1, keepdims=True)
+        leading = shares >= top - TIE
+        mean_distance = np.where(leading, tally(weight * distance) / votes, np.inf)
+        nearer = mean_distance <= mean_distance.min(axis=1, keepdims=True) * (1 + TIE)
+        # A leader that loses on distance scores just under the top: the label stays the argmax.
+        return np.where(nearer, top, np.where(leading, top - TIE, shares))
+
+
+def _on_unit_sphere(rows: Matrix) -> Matrix:
+    """Rows whose squared distances are twice their cosine distances.
+
+    A zero row goes to an axis of its own, at right angles to all others.
+    """
+    lengths = np.sqrt(squared_norms(rows))[:, None]
+    zero = (lengths == 0).astype(float)
+    if is_sparse(rows):
+        return sparse.hstack([rows.multiply(1 / (lengths + zero)), zero], format="csr")
+    return np.hstack([rows / (lengths + zero), zero])

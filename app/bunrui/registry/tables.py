@@ -1,0 +1,76 @@
+"""The registry's tables. Any change here needs a migration. Times are Unix seconds."""
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+# One row, counting changes to what is served.
+revision = Table("revision", metadata, Column("number", Integer, nullable=False))
+
+# Outlives its model, so that a version number is never used twice.
+version_counters = Table(
+    "version_counters",
+    metadata,
+    Column("name", String(400), primary_key=True),
+    Column("last", Integer, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", String(400), nullable=False, unique=True),
+    Column("created_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("artifact", String(100), nullable=False),
+    Column("sha256", String(64), nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("report", Text, nullable=False),
+    UniqueConstraint("model_id", "number"),
+    sqlite_autoincrement=True,
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), primary_key=True),
+    Column("name", String(400), primary_key=True),
+    Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String(32), nullable=False, unique=True),
+    Column("name", String(400), nullable=False),
+    Column("status", String(20), nullable=False, index=True),
+    Column("progress", Double, nullable=False),
+    Column("stage", String(100)),
+    Column("error", JSON(none_as_null=True)),
+    Column("version_id", ForeignKey("versions.id", ondelete="SET NULL"), index=True),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("heartbeat_at", Double),
+    Column("finished_at", Double),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,95 @@
+"""Models and their versions, as the registry reports them."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
+
+from bunrui.schemas.fields import CLOSED, Label
+from bunrui.schemas.rows import ColumnType
+from bunrui.schemas.training import Scale
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="The `cursor` of the next page, if there is one.")
+
+
+class ColumnInfo(BaseModel):
+    name: str
+    type: ColumnType
+
+
+class DroppedColumn(BaseModel):
+    name: str
+    reason: str
+
+
+class Metrics(BaseModel):
+    method: str = Field(description="Such as `5-fold` or `holdout`.")
+    rows: int = Field(description="How many rows were scored, each by a fit that never saw it.")
+    accuracy: float
+    balanced_accuracy: float = Field(description="The mean recall of the classes scored.")
+    confusion: list[list[int]] = Field(description="[true][predicted], in the order of `classes`.")
+
+
+class FitInfo(BaseModel):
+    """Each method adds its own facts."""
+
+    model_config = ConfigDict(extra="allow")
+
+    seconds: float = Field(description="The final fit alone.")
+    converged: bool
+
+
+class TrainingReport(BaseModel):
+    """What a training says about the model that it made."""
+
+    algorithm: str
+    params: dict[str, Any]
+    scale: Scale
+    seed: int
+    classes: list[Label]
+    rows: int
+    target: str | None
+    columns: list[ColumnInfo]
+    dropped: list[DroppedColumn]
+    features: list[str] | None = Field(
+        description="What each weight belongs to, where that is not one a column."
+    )
+    metrics: Metrics | None
+    fit: FitInfo
+    warnings: list[str]
+
+
+class _VersionKey(BaseModel):
+    name: str
+    version: int
+
+
+class VersionInfo(TrainingReport, _VersionKey):
+    aliases: list[str]
+    created_at: datetime
+
+
+class ModelInfo(BaseModel):
+    name: str
+    aliases: dict[str, int]
+    serving_version: int = Field(description="The version that answers when none is named.")
+    latest_version: int
+    version_count: int
+    created_at: datetime
+
+
+class AliasRequest(BaseModel):
+    model_config = CLOSED
+
+    version: Annotated[StrictInt, Field(ge=1, lt=2**31)]
+
+
+class AliasInfo(BaseModel):
+    name: str
+    alias: str
+    version: int

@@ -1,0 +1,38 @@
+"""The request that asks a model for labels, and its answer."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, Field, StrictInt
+
+from bunrui.schemas.fields import Label, Name
+from bunrui.schemas.rows import ReadOptions, Rows
+
+VersionRef: TypeAlias = StrictInt | Name
+"""A version's number, or an alias."""
+
+
+class ModelRequest(ReadOptions):
+    model: Name
+    version: VersionRef | None = Field(
+        None, description="A number or an alias. By default `production` if set, else the newest."
+    )
+    rows: Rows | None = Field(
+        None, description="Vectors in the order of the model's columns, or objects."
+    )
+
+
+class PredictRequest(ModelRequest):
+    include: Annotated[tuple[Literal["scores"], ...], Field(fail_fast=True)] = Field(
+        (), description="What to return beside the labels."
+    )
+
+
+class Prediction(BaseModel):
+    model: str
+    version: int
+    labels: list[Label]
+    classes: list[Label]
+    scores: list[list[float]] | None = Field(
+        None, description="One column a class, in the order of `classes`. Present if asked for."
+    )
+    warnings: list[str]

@@ -1,0 +1,47 @@
+"""Rows sent as JSON, and the options that say how to read an uploaded file."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, StrictStr
+
+from bunrui.schemas.fields import CLOSED, LARGEST, Moderate
+
+ColumnType: TypeAlias = Literal["number", "category"]
+ColumnRef: TypeAlias = StrictStr | StrictInt
+"""A column's name, or its 0-based position; -1 is the last."""
+
+_Whole: TypeAlias = Annotated[StrictInt, Field(ge=-int(LARGEST), le=int(LARGEST))]
+Cell: TypeAlias = Annotated[
+    StrictStr | _Whole | Moderate | StrictBool | None, Field(union_mode="left_to_right")
+]
+
+
+class NumberRows(list[list[float]]):
+    """Marks rows that pydantic found to hold only numbers, so nothing checks each cell again."""
+
+
+# Without fail_fast, a million bad cells would build a million errors.
+_FAST = Field(fail_fast=True)
+Rows: TypeAlias = Annotated[
+    Annotated[list[Annotated[list[Moderate], _FAST]], _FAST, AfterValidator(NumberRows)]
+    | Annotated[list[Annotated[list[Cell], _FAST]], _FAST]
+    | Annotated[list[dict[str, Cell]], _FAST],
+    Field(union_mode="left_to_right"),
+]
+
+
+class ReadOptions(BaseModel):
+    """Each overrides what would be read from the file itself."""
+
+    model_config = CLOSED
+
+    format: Literal["csv", "libsvm"] | None = Field(None, description="The file's format.")
+    header: StrictBool | None = Field(None, description="Whether the file names its columns.")
+    delimiter: str | None = Field(
+        None, pattern=r"^[\t !#-/:-@\[-`{-~]$", description="The character between cells."
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    encoding: str | None = Field(None, max_length=40, description="Such as utf-8 or cp932.")
+    first_index: Annotated[StrictInt, Field(ge=0, le=1)] | None = Field(
+        None, description="The index of the first feature in a LIBSVM file."
+    )

@@ -1,0 +1,41 @@
+"""The request that trains a model."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field, JsonValue, StrictInt
+
+from bunrui.schemas.fields import Label, NewName, NonNegative, Seed
+from bunrui.schemas.rows import ColumnRef, ColumnType, ReadOptions, Rows
+
+Scale: TypeAlias = Literal["standard", "minmax", "none"]
+Validation: TypeAlias = Literal["auto", "none"] | Annotated[StrictInt, Field(ge=2, le=1000)]
+
+
+class TableOptions(ReadOptions):
+    """Which columns to learn from, and what they hold."""
+
+    target: ColumnRef | None = Field(
+        None, description="The column of labels: its name, or its 0-based position (-1 is last)."
+    )
+    ignore: list[ColumnRef] = Field([], description="Columns to leave out.")
+    types: dict[str, ColumnType] = Field({}, description="Column name → type.")
+    missing_labels: list[str] | None = Field(
+        None, description='Labels that mean "unlabelled", in place of "?". Empty cells always do.'
+    )
+
+
+class TrainRequest(TableOptions):
+    name: NewName = Field(description="The model. Each success adds a version.")
+    algorithm: str = Field(max_length=100, description="One of those at /algorithms.")
+    params: dict[str, JsonValue] = Field({}, description="The algorithm's parameters.")
+    rows: Rows | None = Field(None, description="Vectors or objects, in place of a file.")
+    columns: list[str] | None = Field(None, description="Names for the vectors' cells.")
+    labels: Annotated[list[Label | None], Field(fail_fast=True)] | None = Field(
+        None, description="One label a row, in place of `target`."
+    )
+    scale: Scale = Field("standard", description="How number columns are scaled.")
+    validation: Validation = Field("auto", description="`auto`, a number of folds, or `none`.")
+    seed: Seed = Field(0, description="The same request and seed give the same model.")
+    wait: Annotated[NonNegative, Field(le=86_400)] = Field(
+        60, description="Seconds to wait for the result before answering 202."
+    )

@@ -1,0 +1,41 @@
+"""The methods on offer, and a request's choice among them."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from bunrui.errors import InputError, quote
+from bunrui.kernels import KERNELS
+from bunrui.learners import LEARNERS
+from bunrui.learners.base import Classifier
+from bunrui.schemas.service import Catalogue, MethodInfo
+
+
+def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Classifier:
+    if algorithm not in LEARNERS:
+        raise InputError(
+            f"There is no algorithm {quote(algorithm)}; choose from {', '.join(LEARNERS)}.",
+            code="unknown_algorithm",
+        )
+    learner = LEARNERS[algorithm]
+    if hasattr(learner, "random_state") and params.get("random_state") is None:
+        params = {**params, "random_state": seed}
+    return learner.from_params(params)
+
+
+@cache
+def catalogue(ref_template: str = "#/$defs/{model}") -> Catalogue:
+    def entries(methods: Mapping[str, type]) -> list[MethodInfo]:
+        return [
+            MethodInfo(
+                name=name,
+                summary=(inspect.getdoc(method) or "").partition("\n\n")[0],
+                params=TypeAdapter(method).json_schema(ref_template=ref_template),
+            )
+            for name, method in methods.items()
+        ]
+
+    return Catalogue(algorithms=entries(LEARNERS), kernels=entries(KERNELS))

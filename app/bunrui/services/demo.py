@@ -1,0 +1,28 @@
+"""A first model to try the service with."""
+
+import time
+
+from sklearn.datasets import load_iris
+
+from bunrui.errors import BunruiError
+from bunrui.jobs.queue import JobQueue
+from bunrui.schemas.training import TrainRequest
+
+DEMO_MODEL = "iris"
+
+
+def train_demo(queue: JobQueue) -> None:
+    """Train on Anderson and Fisher's irises, as scikit-learn ships them. Needs a dispatcher."""
+    iris = load_iris()
+    request = TrainRequest(
+        name=DEMO_MODEL,
+        algorithm="svm",
+        columns=["sepal_length", "sepal_width", "petal_length", "petal_width"],
+        rows=iris.data.tolist(),
+        labels=iris.target_names[iris.target].tolist(),
+    )
+    job_id = queue.submit(DEMO_MODEL, request.model_dump_json().encode(), None)
+    while not (job := queue.get(job_id)).finished:
+        time.sleep(0.05)
+    if job.error is not None:
+        raise BunruiError(f"The demo model could not be trained: {job.error.detail}")

@@ -1,0 +1,64 @@
+"""A whole fitted model: from a table to scores."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from bunrui.data.encoder import Encoder
+from bunrui.data.schema import MISSING, Cells, Schema
+from bunrui.data.table import Table
+from bunrui.errors import count, quote_all
+from bunrui.numerics.arrays import BATCH_CELLS, Array, batches, is_sparse
+from bunrui.predictors import Predictor, load_predictor
+from bunrui.schemas.fields import Label
+
+
+@dataclass(eq=False)
+class Pipeline:
+    schema: Schema
+    encoder: Encoder
+    predictor: Predictor
+    classes: list[Label]
+
+    def __post_init__(self) -> None:
+        self.cost = self.predictor.cost + 2000 * len(self.schema.levels) + self.encoder.width
+
+    def state(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name).state() for name in ("schema", "encoder", "predictor")}
+        return {**parts, "classes": self.classes}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(
+            Schema(**state["schema"]),
+            Encoder(**state["encoder"]),
+            load_predictor(state["predictor"]),
+            state["classes"],
+        )
+
+    def read(self, table: Table) -> tuple[Cells, list[str]]:
+        warnings = list(table.notes)
+        cells = self.schema.read(table, self.schema.line_up(table), warnings)
+        return cells, warnings + imputation_warnings(self.schema, cells)
+
+    def scores(self, cells: Cells) -> Array:
+        size, width = len(cells.codes), self.encoder.width
+        if size * width <= BATCH_CELLS:
+            return self.predictor.scores(self.encoder.encode(cells))
+        parts = batches(size, width, least=256 if self.encoder.sparse else 1)
+        return np.concatenate(
+            [self.predictor.scores(self.encoder.encode(cells.take(p)), p.start) for p in parts]
+        )
+
+
+def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:
+    gaps = [(schema.category_slots, cells.codes == MISSING)] if schema.levels else []
+    if not is_sparse(cells.numbers):
+        gaps.append((schema.number_slots, np.isnan(cells.numbers)))
+    total = sum(np.count_nonzero(missing) for _, missing in gaps)
+    if not total:
+        return []
+    slots = sorted(slots[at] for slots, missing in gaps for at in np.flatnonzero(missing.any(0)))
+    names = quote_all(schema.names[slot] for slot in slots)
+    return [f"Imputed {count(int(total), 'missing cell')} in {names}."]
