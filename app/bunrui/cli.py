@@ -39,7 +39,7 @@ def serve(
     for name, value in (options | {"demo": demo or None}).items():
         if value is not None:
             os.environ[ENV_PREFIX + name.upper()] = str(value)
-    # Serving spreads over processes and threads of its own. The training process raises this.
+    # Serving and training spread over processes and threads of their own.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     try:
         settings = Settings()

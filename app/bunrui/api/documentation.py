@@ -10,7 +10,6 @@ from bunrui.schemas.models import AliasRequest
 from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.service import Problem
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.catalogue import catalogue
 
 _REFERENCE = "#/components/schemas/{model}"
 _PARSED_BY_ROUTES: list[type[BaseModel]] = [TrainRequest, PredictRequest, AliasRequest, Problem]
@@ -102,6 +101,8 @@ def complete_openapi(app: FastAPI) -> None:
 
 
 def _add_algorithms(schemas: dict[str, Any]) -> None:
+    from bunrui.services.catalogue import catalogue  # loads scikit-learn
+
     methods = catalogue(_REFERENCE).algorithms
     for method in methods:
         own = dict(method.params)

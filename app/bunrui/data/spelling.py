@@ -22,7 +22,9 @@ def _number(mark: str, group: str) -> str:
 NUMBER: dict[DecimalMark, str] = {".": _number(".", ","), ",": _number(",", ".")}
 _EITHER = f"(?:{NUMBER['.']}|{NUMBER[',']})"
 
-DECORATED_NUMBER = rf"[($€£¥￥]{{0,2}} ?{_EITHER}[ \u00a0]?(?:[%)$€£¥円-]|[a-zA-Zµ°]{{1,3}})?"
+DECORATED_NUMBER = (
+    rf"[($€£¥￥]{{0,2}} ?{_EITHER}[{GROUP_SPACES}]?(?:[%)$€£¥円-]|[a-zA-Zµ°]{{1,3}})?"
+)
 """A number with a unit, a currency or an accountant's minus."""
 
 _POINT, _COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])

@@ -40,9 +40,8 @@ class JobInputs:
 
     def load(self, job_id: str) -> tuple[bytes, bytes | None]:
         request, upload = _keys(job_id)
-        return self.files.read(request), self.files.read(upload) if self.files.exists(
-            upload
-        ) else None
+        content = self.files.read(upload) if self.files.exists(upload) else None
+        return self.files.read(request), content
 
     def delete(self, job_id: str) -> None:
         for key in _keys(job_id):

@@ -106,13 +106,14 @@ def _serve(work: Work, pipe: Connection) -> None:
 
 
 def _run(work: Work, job_id: str, pipe: Connection) -> Outcome | JobError:
-    last_sent, last_stage = 0.0, ""
+    last_sent, last_stage, sending = 0.0, "", threading.Lock()
 
     def report(share: float, stage: str) -> None:
         nonlocal last_sent, last_stage
         if stage != last_stage or time.monotonic() - last_sent > _REPORT_INTERVAL:
             last_sent, last_stage = time.monotonic(), stage
-            pipe.send(Progress(share, stage))
+            with sending:
+                pipe.send(Progress(share, stage))
 
     try:
         return work.run(job_id, report)

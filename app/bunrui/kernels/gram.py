@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import BATCH_CELLS, CACHE_CELLS, Array, Matrix, batches, like
+from bunrui.numerics.threads import spread
 
 
 class Gram(ABC):
@@ -41,10 +42,17 @@ class Gram(ABC):
     def product(self, rows: Array, columns: Array, weights: Array) -> Array:
         result = np.zeros(len(rows))
         for some in batches(len(columns), 1, 2048):
-            tile_of = self.columns(columns[some])
-            for part in batches(len(rows), some.stop - some.start, self.tile_cells):
-                tile = tile_of(rows[part])
-                result[part] += tile @ weights[some].astype(tile.dtype, copy=False)
+            result += self._narrow_product(rows, columns[some], weights[some])
+        return result
+
+    def _narrow_product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        tile_of, result = self.columns(columns), np.empty(len(rows))
+
+        def fill(part: slice) -> None:
+            tile = tile_of(rows[part])
+            result[part] = tile @ weights.astype(tile.dtype, copy=False)
+
+        spread(fill, batches(len(rows), len(columns), self.tile_cells))
         return result
 
 

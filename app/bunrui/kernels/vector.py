@@ -20,6 +20,7 @@ Gamma: TypeAlias = Annotated[
 # term keep a kernel value's error near 1e-4 in float32 and 1e-10 in float64.
 _FLOAT32_REACH = 1e3
 _FLOAT64_REACH = 1e6
+_LEAST_EXPONENT = -70.0
 
 
 def _default_gamma(rows: Matrix) -> float:
@@ -101,7 +102,7 @@ class Rbf(Kernel):
 
         def formula(x: Matrix, y: Matrix) -> Array:
             with np.errstate(over="ignore"):
-                return np.exp(-gamma * squared_distances(x, y))
+                return _exp_without_underflow(-gamma * squared_distances(x, y))
 
         if is_sparse(rows):
             return PairwiseGram(rows, formula)
@@ -119,5 +120,14 @@ class Rbf(Kernel):
             v = (y - centre) * unit
             return _extended(v, 1.0, -0.5 * np.vecdot(v, v))
 
-        factors = Factors(left, right, lambda tile: np.exp(tile, out=tile), reach < _FLOAT32_REACH)
-        return FactoredGram(rows, factors)
+        finish = _exp if -4 * reach > _LEAST_EXPONENT else _exp_without_underflow
+        return FactoredGram(rows, Factors(left, right, finish, reach < _FLOAT32_REACH))
+
+
+def _exp(tile: Array) -> Array:
+    return np.exp(tile, out=tile)
+
+
+def _exp_without_underflow(tile: Array) -> Array:
+    """Subnormal numbers would slow this and the next product many times over."""
+    return _exp(np.maximum(tile, _LEAST_EXPONENT, out=tile))

@@ -9,6 +9,7 @@ from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Fitted, Task
 from bunrui.numerics.arrays import squared_norms
 from bunrui.numerics.discriminant import discriminant
+from bunrui.numerics.threads import factorising
 from bunrui.predictors.linear import LinearScores
 from bunrui.schemas.fields import NonNegative
 
@@ -39,7 +40,8 @@ class Fisher(Classifier):
                 code="too_large",
             )
         shrinkage = None if self.shrinkage == "auto" else self.shrinkage
-        found = discriminant(task.rows, task.targets, len(task.classes), shrinkage)
+        with factorising(min(size, width)):
+            found = discriminant(task.rows, task.targets, len(task.classes), shrinkage)
         priors = task.class_weights(self.class_weight)
         if self.priors == "empirical":
             priors = priors * np.bincount(task.targets)

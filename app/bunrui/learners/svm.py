@@ -9,12 +9,14 @@ from pydantic import Field
 from bunrui.kernels import AnyKernel, Kernel, Rbf
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Fitted, Task, thinned
-from bunrui.numerics.arrays import Array, Matrix
+from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.smo import DualSolution, solve_dual
+from bunrui.numerics.threads import one_blas_thread, spread
 from bunrui.predictors.duels import Duels
 from bunrui.schemas.fields import Number
 
 _RBF = Rbf()
+_DUELS_AT_ONCE = 256
 
 
 class _Duel(NamedTuple):
@@ -44,11 +46,12 @@ class Svm(Classifier):
         classes = len(task.classes)
         alphas, biases = np.zeros((len(task.targets), classes)), np.zeros((classes, classes))
         report = _Report()
-        for first, second, members, solution in self._duels(task, kernel, rows):
-            rival = first + second - task.targets[members]
-            alphas[members, rival] = np.abs(solution.beta)
-            biases[second, first], biases[first, second] = solution.bias, -solution.bias
-            report.add(solution)
+        with one_blas_thread:
+            for first, second, members, solution in self._duels(task, kernel, rows):
+                rival = first + second - task.targets[members]
+                alphas[members, rival] = np.abs(solution.beta)
+                biases[second, first], biases[first, second] = solution.bias, -solution.bias
+                report.add(solution)
 
         support = np.flatnonzero(alphas.any(axis=1))
         support = support[np.argsort(task.targets[support], kind="stable")]
@@ -67,16 +70,21 @@ class Svm(Classifier):
         costs = self.C * task.class_weights(self.class_weight)[task.targets]
         by_class = [np.flatnonzero(task.targets == c) for c in range(len(task.classes))]
         pairs = list(combinations(range(len(by_class)), 2))
-        for done, (first, second) in enumerate(pairs):
+
+        def fight(done: int) -> _Duel:
+            first, second = pairs[done]
             members = np.concatenate([by_class[first], by_class[second]])
             signs = np.where(task.targets[members] == second, 1.0, -1.0)
 
-            def progress(share: float, done: int = done) -> None:
+            def progress(share: float) -> None:
                 task.progress((done + share) / len(pairs))
 
             gram = kernel.gram(rows[members])
             solution = solve_dual(gram, signs, costs[members], self.tolerance, progress)
-            yield _Duel(first, second, members, solution)
+            return _Duel(first, second, members, solution)
+
+        for some in batches(len(pairs), 1, _DUELS_AT_ONCE):
+            yield from spread(fight, range(some.start, some.stop))
 
 
 class _Report:

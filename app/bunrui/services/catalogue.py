@@ -12,6 +12,16 @@ from bunrui.kernels import KERNELS
 from bunrui.learners import LEARNERS
 from bunrui.learners.base import Classifier
 from bunrui.schemas.service import Catalogue, MethodInfo
+from bunrui.schemas.training import TrainRequest
+
+
+def check_request(request: TrainRequest, has_file: bool) -> Classifier:
+    """Everything that can be refused without reading the data."""
+    if (request.rows is not None) == has_file:
+        raise InputError("Send either rows or a file.", code="no_rows")
+    if request.columns is not None and has_file:
+        raise InputError("columns names the cells of rows; a file names its own, in a header.")
+    return make_learner(request.algorithm, request.params, request.seed)
 
 
 def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Classifier:

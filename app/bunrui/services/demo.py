@@ -2,8 +2,6 @@
 
 import time
 
-from sklearn.datasets import load_iris
-
 from bunrui.errors import BunruiError
 from bunrui.jobs.queue import JobQueue
 from bunrui.schemas.training import TrainRequest
@@ -13,6 +11,8 @@ DEMO_MODEL = "iris"
 
 def train_demo(queue: JobQueue) -> None:
     """Train on Anderson and Fisher's irises, as scikit-learn ships them. Needs a dispatcher."""
+    from sklearn.datasets import load_iris  # slow, and needed once
+
     iris = load_iris()
     request = TrainRequest(
         name=DEMO_MODEL,

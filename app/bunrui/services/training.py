@@ -9,27 +9,17 @@ from bunrui.data.folds import fingerprints, make_folds
 from bunrui.data.json_table import json_table
 from bunrui.data.selection import LabelledData, select
 from bunrui.data.table import Table
-from bunrui.errors import InputError
 from bunrui.jobs.work import Report
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import Fitted, Task
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.models import ColumnInfo, FitInfo, TrainingReport
 from bunrui.schemas.training import Scale, TrainRequest
-from bunrui.services.catalogue import make_learner
+from bunrui.services.catalogue import check_request
 from bunrui.services.pipeline import Pipeline, imputation_warnings
 from bunrui.services.validation import validate
 
 _READING_SHARE = 0.02
-
-
-def check_request(request: TrainRequest, has_file: bool) -> Classifier:
-    """Everything that can be refused without reading the data."""
-    if (request.rows is not None) == has_file:
-        raise InputError("Send either rows or a file.", code="no_rows")
-    if request.columns is not None and has_file:
-        raise InputError("columns names the cells of rows; a file names its own, in a header.")
-    return make_learner(request.algorithm, request.params, request.seed)
 
 
 def train(

@@ -1,17 +1,18 @@
-"""Training as a job: queued by an API process, run by the worker."""
+"""Training as a job: queued by an API process, run by the worker.
+
+The learners are imported where they are used: a process that only predicts never loads them.
+"""
 
 import asyncio
 import time
 from dataclasses import dataclass
 
-from threadpoolctl import threadpool_limits
-
 from bunrui.jobs.queue import JobQueue
 from bunrui.jobs.work import JobInputs, Outcome, Report
+from bunrui.numerics.threads import use_threads
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.training import check_request, train
 
 _GLANCE = 0.004
 _POLL = 0.5
@@ -25,6 +26,8 @@ class Trainer:
 
     def submit(self, request: TrainRequest, source: bytes, upload: bytes | None) -> str:
         """`source` is the request as JSON."""
+        from bunrui.services.catalogue import check_request
+
         check_request(request, upload is not None)
         return self.queue.submit(request.name, source, upload)
 
@@ -48,9 +51,11 @@ class TrainingWork:
 
     def warm_up(self) -> None:
         load_compiled_code()
-        threadpool_limits(self.threads)
+        use_threads(self.threads)
 
     def run(self, job_id: str, report: Report) -> Outcome:
+        from bunrui.services.training import train
+
         source, upload = self.inputs.load(job_id)
         pipeline, summary = train(TrainRequest.model_validate_json(source), upload, report)
         artifact = self.artifacts.save(self.artifacts.key_for(job_id), pipeline.state())
@@ -59,6 +64,8 @@ class TrainingWork:
 
 def load_compiled_code() -> None:
     """Compile each loop, or load it from the disk cache, by training on a tiny file."""
+    from bunrui.services.training import train
+
     table = b"x,label\n0,a\n1,a\n5,b\n6,b\n"
     float64_path = {"kernel": {"gamma": 1e4}}
     for algorithm, params in [("svm", {}), ("svm", float64_path), ("perceptron", {})]:

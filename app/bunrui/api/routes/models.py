@@ -26,11 +26,6 @@ def model_routes(registry: Registry, bodies: BodyReader) -> APIRouter:
     def list_versions(name: ModelName, page: PageQuery) -> Page[VersionInfo]:
         return registry.list_versions(name, page.limit, page.cursor)
 
-    @router.get("/{name}/versions/{version}")
-    def get_version(name: ModelName, version: Version) -> VersionInfo:
-        """One version, by number or alias."""
-        return registry.get_version(name, version)
-
     @router.put(
         "/{name}/aliases/{alias}",
         openapi_extra=request_body(AliasRequest, {"The first version": {"version": 1}}),
@@ -45,6 +40,11 @@ def model_routes(registry: Registry, bodies: BodyReader) -> APIRouter:
     @router.delete("/{name}/aliases/{alias}", status_code=204)
     def delete_alias(name: ModelName, alias: Annotated[Name, example("production")]) -> None:
         registry.delete_alias(name, alias)
+
+    @router.get("/{name}/versions/{version}")
+    def get_version(name: ModelName, version: Version) -> VersionInfo:
+        """One version, by number or alias."""
+        return registry.get_version(name, version)
 
     @router.delete("/{name}/versions/{version}", status_code=204)
     def delete_version(name: ModelName, version: Version) -> None:

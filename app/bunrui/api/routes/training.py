@@ -9,7 +9,6 @@ from bunrui.errors import StorageError
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.service import Catalogue
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.catalogue import catalogue
 from bunrui.services.training_job import Trainer
 
 _FORM_EXAMPLE = {"name": "upload", "algorithm": "svm", "target": "-1"}
@@ -43,6 +42,8 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
     @router.get("/algorithms")
     def algorithms() -> Catalogue:
         """The methods and kernels, with JSON Schemas of their parameters."""
+        from bunrui.services.catalogue import catalogue  # loads scikit-learn
+
         return catalogue()
 
     return router

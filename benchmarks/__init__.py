@@ -1,0 +1,1 @@
+"""Bunrui beside its peers, in one run. `scripts/bench` starts them."""

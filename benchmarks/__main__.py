@@ -1,0 +1,31 @@
+import argparse
+import importlib
+import os
+import platform
+import sys
+
+import pytest
+
+BENCHMARKS = ["svm", "serving"]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/bench")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
+    names = parser.parse_args().names or BENCHMARKS
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {min(unknown)}")
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    misses = []
+    for name in names:
+        try:
+            for table in importlib.import_module(f"benchmarks.{name}").run():
+                misses += table.misses
+        except pytest.skip.Exception as reason:
+            misses.append(f"{name} did not run: {reason}")
+    print("", *(f"Missed: {miss}" for miss in misses), sep="\n")
+    return bool(misses)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,46 @@
+"""HTTP load from wrk, with the server and the load on different cores."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from benchmarks.measure import Sample
+
+
+def pinned(core, *command):
+    cores = sorted(os.sched_getaffinity(0))
+    return ["taskset", "--cpu-list", str(cores[core]), *map(str, command)]
+
+
+def requests_a_second(url, body, headers, connections):
+    if shutil.which("wrk") is None:
+        pytest.skip("wrk is not on PATH")
+    with tempfile.TemporaryDirectory() as directory:
+        script = Path(directory, "post.lua")
+        script.write_text(f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n')
+        sent = {"Content-Type": "application/json", **headers}
+        options = [f"--header={name}: {value}" for name, value in sent.items()]
+
+        def once(seconds):
+            command = [
+                "wrk",
+                "-t1",
+                f"-c{connections}",
+                f"-d{seconds}",
+                "-s",
+                script,
+                *options,
+                url,
+            ]
+            report = subprocess.check_output(pinned(-1, *command), text=True)
+            assert "Non-2xx" not in report and "Socket errors" not in report, report
+            return float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
+
+        once(1)
+        return Sample(once(3) for _ in range(3))

@@ -1,0 +1,54 @@
+"""Training and prediction through the services, with no server between."""
+
+import json
+
+import pytest
+
+from bunrui.errors import InputError
+from bunrui.schemas.prediction import PredictRequest
+from bunrui.schemas.training import TrainRequest
+from bunrui.services.pipeline import Pipeline
+from bunrui.services.prediction import request_table
+from bunrui.services.training import train
+
+XOR = {"rows": [[0, 0], [0, 1], [1, 0], [1, 1]], "labels": ["no", "yes", "yes", "no"]}
+
+
+def as_form(fields):
+    return {name: v if isinstance(v, str) else json.dumps(v) for name, v in fields.items()}
+
+
+def _bytes(file):
+    return file.encode() if isinstance(file, str) else file
+
+
+class Trained:
+    def __init__(self, algorithm="nearest_prototype", file=None, **fields):
+        request = json.dumps({"name": "test", "algorithm": algorithm, **fields})
+        pipeline, report = train(TrainRequest.model_validate_json(request), _bytes(file))
+        self.pipeline = Pipeline.from_state(pipeline.state())
+        self.report = json.loads(report.model_dump_json())
+
+    def __getitem__(self, field):
+        return self.report[field]
+
+    @property
+    def types(self):
+        return {column["name"]: column["type"] for column in self["columns"]}
+
+    def read(self, rows=None, file=None, **fields):
+        body = json.dumps({"model": "test", "rows": rows, **fields})
+        request = PredictRequest.model_validate_json(body)
+        return self.pipeline.read(request_table(self.pipeline.schema, request, _bytes(file)))
+
+    def scores(self, *rows, **fields):
+        return self.pipeline.scores(self.read(*rows, **fields)[0])
+
+    def labels(self, *rows, **fields):
+        return [self["classes"][best] for best in self.scores(*rows, **fields).argmax(axis=1)]
+
+
+def refusal(action, *arguments, **fields):
+    with pytest.raises(InputError) as caught:
+        action(*arguments, **fields)
+    return caught.value
