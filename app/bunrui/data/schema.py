@@ -23,6 +23,17 @@ class Cells(NamedTuple):
     codes: Array
     """Rows × category columns: a level's position, MISSING or UNSEEN."""
 
+    @property
+    def size(self) -> int:
+        return len(self.codes)
+
+    @staticmethod
+    def joined(parts: Sequence["Cells"]) -> "Cells":
+        """Dense parts, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        return Cells(*map(np.concatenate, zip(*parts, strict=True)))
+
     def take(self, rows: Array | slice) -> "Cells":
         return Cells(self.numbers[rows], self.codes[rows])
 

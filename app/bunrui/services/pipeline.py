@@ -43,7 +43,7 @@ class Pipeline:
         return cells, warnings + imputation_warnings(self.schema, cells)
 
     def scores(self, cells: Cells) -> Array:
-        size, width = len(cells.codes), self.encoder.width
+        size, width = cells.size, self.encoder.width
         if size * width <= BATCH_CELLS:
             return self.predictor.scores(self.encoder.encode(cells))
         parts = batches(size, width, least=256 if self.encoder.sparse else 1)

@@ -5,10 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from bunrui.data.json_table import json_table
-from bunrui.data.schema import Schema
+from bunrui.data.schema import Cells, Schema
 from bunrui.data.table import Table
 from bunrui.errors import InputError
+from bunrui.numerics.arrays import Array
 from bunrui.schemas.prediction import ModelRequest, PredictRequest
+from bunrui.services.batching import Batcher
+from bunrui.services.pipeline import Pipeline
 from bunrui.services.serving import ModelCache, Served
 
 # About a millisecond of multiplications. Under it, a thread would cost more than the work.
@@ -19,6 +22,7 @@ class Predictions:
     def __init__(self, models: ModelCache, threads: int) -> None:
         self.models = models
         self._pool = ThreadPoolExecutor(threads, "predict")
+        self._batcher = Batcher()
 
     async def predict(self, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
         """The fields of a Prediction, with matrices left as arrays."""
@@ -28,15 +32,28 @@ class Predictions:
             self.models.get, request.model, request.version
         )
         if request.rows is not None and len(request.rows) * served.pipeline.cost < _INLINE_COST:
-            return _predict(served, request, upload)
+            cells, warnings = _read(served.pipeline, request, None)
+            scores = await self._batcher.scores(served.pipeline, cells)
+            return _answer(served, request, scores, warnings)
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._pool, _predict, served, request, upload)
 
 
 def _predict(served: Served, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
-    pipeline = served.pipeline
-    cells, warnings = pipeline.read(request_table(pipeline.schema, request, upload))
-    scores, classes = pipeline.scores(cells), pipeline.classes
+    cells, warnings = _read(served.pipeline, request, upload)
+    return _answer(served, request, served.pipeline.scores(cells), warnings)
+
+
+def _read(
+    pipeline: Pipeline, request: ModelRequest, upload: bytes | None
+) -> tuple[Cells, list[str]]:
+    return pipeline.read(request_table(pipeline.schema, request, upload))
+
+
+def _answer(
+    served: Served, request: PredictRequest, scores: Array, warnings: list[str]
+) -> dict[str, Any]:
+    classes = served.pipeline.classes
     answer = {
         "model": served.name,
         "version": served.version,

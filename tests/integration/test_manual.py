@@ -1,0 +1,73 @@
+"""The manual is complete, and its examples run."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from bunrui.kernels import KERNELS
+from bunrui.learners import LEARNERS
+from bunrui.schemas.prediction import PredictRequest
+from bunrui.schemas.training import TrainRequest
+from bunrui.settings import Settings
+from tests.public_data import ROOT
+from tests.server import Server
+
+PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+MANUAL = "\n".join(PAGES.values())
+EXAMPLE = re.compile(r"```(bash|python)\n(.*?)```\n(?:```json\n(.*?)```)?", re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("manual"), demo=True) as server:
+        yield server
+
+
+def part_of(whole, like):
+    return (
+        {key: part_of(whole[key], like[key]) for key in like} if isinstance(like, dict) else whole
+    )
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if EXAMPLE.search(PAGES[p])], ids=lambda p: p.name
+)
+def test_examples_run(demo, page, tmp_path):
+    strict_curl = 'curl() { command curl -sS --fail-with-body --noproxy "*" "$@"; echo; }\n'
+    for language, code, expected in EXAMPLE.findall(PAGES[page]):
+        code = code.replace("localhost:8000", f"127.0.0.1:{demo.port}")
+        shell = ["bash", "-ec", strict_curl + code]
+        command = shell if language == "bash" else [sys.executable, "-c", code]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode == 0, code + result.stdout + result.stderr
+        if expected:
+            answer, shown = json.loads(result.stdout.splitlines()[-1]), json.loads(expected)
+            assert part_of(answer, shown) == shown
+
+
+def test_every_setting_is_listed():
+    listed = re.findall(r"^\| `BUNRUI_(\w+)`", PAGES[ROOT / "docs/configuration.md"], re.MULTILINE)
+    assert {name.lower() for name in listed} == Settings.model_fields.keys()
+
+
+def test_every_route_method_and_field_is_named(demo):
+    paths = demo.http.get("/openapi.json").json()["paths"]
+    methods = {**LEARNERS, **KERNELS}
+    parameters = [name for method in methods.values() for name in method.__dataclass_fields__]
+    names = [
+        *paths,
+        *methods,
+        *parameters,
+        *TrainRequest.model_fields,
+        *PredictRequest.model_fields,
+    ]
+    assert [name for name in names if not re.search(f'[` "]{re.escape(name)}[`"]', MANUAL)] == []
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for target in re.findall(r"\]\(([\w/.-]+)", text):
+            assert (page.parent / target).exists(), (page.name, target)
