@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import fields
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_every_setting_is_listed():
 def test_every_route_method_and_field_is_named(demo):
     paths = demo.http.get("/openapi.json").json()["paths"]
     methods = {**LEARNERS, **KERNELS}
-    parameters = [name for method in methods.values() for name in method.__dataclass_fields__]
+    parameters = [field.name for method in methods.values() for field in fields(method)]
     names = [
         *paths,
         *methods,
