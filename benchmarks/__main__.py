@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-BENCHMARKS = ["svm", "serving"]
+BENCHMARKS = ["svm", "serving", "structured"]
 
 
 def main():

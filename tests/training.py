@@ -1,6 +1,8 @@
 """Training and prediction through the services, with no server between."""
 
 import json
+import pickle
+from functools import cached_property
 
 import pytest
 
@@ -25,9 +27,13 @@ def _bytes(file):
 class Trained:
     def __init__(self, algorithm="nearest_prototype", file=None, **fields):
         request = json.dumps({"name": "test", "algorithm": algorithm, **fields})
-        pipeline, report = train(TrainRequest.model_validate_json(request), _bytes(file))
-        self.pipeline = Pipeline.from_state(pipeline.state())
+        self.fresh, report = train(TrainRequest.model_validate_json(request), _bytes(file))
         self.report = json.loads(report.model_dump_json())
+
+    @cached_property
+    def pipeline(self):
+        """As it comes back from storage."""
+        return Pipeline.from_state(pickle.loads(pickle.dumps(self.fresh.state())))
 
     def __getitem__(self, field):
         return self.report[field]
@@ -36,13 +42,18 @@ class Trained:
     def types(self):
         return {column["name"]: column["type"] for column in self["columns"]}
 
-    def read(self, rows=None, file=None, **fields):
+    def read(self, rows=None, file=None, view=1, **fields):
+        pipeline = self.pipeline if view == 1 else self.pipeline.paired
         body = json.dumps({"model": "test", "rows": rows, **fields})
         request = PredictRequest.model_validate_json(body)
-        return self.pipeline.read(request_table(self.pipeline.schema, request, _bytes(file)))
+        return pipeline.read(request_table(pipeline.schema, request, _bytes(file)))
 
     def scores(self, *rows, **fields):
         return self.pipeline.scores(self.read(*rows, **fields)[0])
+
+    def vectors(self, rows, view=1):
+        pipeline = self.pipeline if view == 1 else self.pipeline.paired
+        return pipeline.vectors(self.read(rows, view=view)[0])
 
     def labels(self, *rows, **fields):
         return [self["classes"][best] for best in self.scores(*rows, **fields).argmax(axis=1)]

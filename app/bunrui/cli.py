@@ -73,7 +73,7 @@ def compile_loops() -> None:
     """Compile the training loops now, so that the first start need not."""
     from bunrui.services.training_job import load_compiled_code
 
-    load_compiled_code()
+    load_compiled_code(structured=True)
 
 
 def _fail(detail: str) -> NoReturn:

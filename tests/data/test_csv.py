@@ -30,6 +30,19 @@ def test_a_saved_form_gives_the_clean_files_model(form):
     assert model["fit"]["prototypes"] == {"甲": [2, 1500.375], "乙": [7.875, 20.625]}
 
 
+@pytest.mark.parametrize("text", ["甲", "Mîmî", "50 ℃"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_utf_8_is_never_taken_for_another_encoding(text, encoding):
+    file = "a,label\n" + f"1.5,{text}\n2.25,other\n" * 40
+    assert text in Trained(file=file.encode(encoding))["classes"]
+
+
+def test_rows_whose_names_look_unlike_the_later_ones_are_still_data():
+    names = ["abc"] * 25 + [str(at) for at in range(60)]
+    file = "".join(f"{'+-'[at % 2]},{name}\n" for at, name in enumerate(names))
+    assert Trained(file=file, target=0, types={"x1": "category"})["rows"] == 85
+
+
 def test_a_file_without_a_header_keeps_its_first_row():
     model = Trained(file=CLEAN.partition("\n")[2], target=-1)
     assert (model["rows"], list(model.types)) == (4, ["x0", "x1"])

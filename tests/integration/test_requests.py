@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bunrui.kernels import KERNELS
-from bunrui.learners import LEARNERS
+from bunrui.learners import CLASSIFIERS
 from tests.server import problem
 from tests.training import XOR
 
@@ -18,7 +18,7 @@ def gate(server):
     server.train("gate", "svm", **XOR)
 
 
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", CLASSIFIERS)
 def test_the_label_has_the_largest_score(server, name, algorithm):
     server.train(name, algorithm, rows=[[0], [1], [9]], labels=[0, 0, 1])
     answer = server.predict(name, rows=[[at / 2] for at in range(-10, 30)], include=["scores"])
@@ -38,7 +38,7 @@ def test_the_reported_parameters_train_the_same_model(server, name):
 def test_the_catalogue_has_every_method_with_its_bounds(server):
     catalogue = server.http.get("/algorithms").json()
     methods = {entry["name"]: entry for entry in catalogue["algorithms"]}
-    assert methods.keys() >= LEARNERS.keys()
+    assert methods.keys() >= CLASSIFIERS.keys()
     assert [entry["name"] for entry in catalogue["kernels"]] == list(KERNELS)
     k = methods["knn"]["params"]["properties"]["k"]
     assert (k["default"], k["minimum"]) == (5, 1)

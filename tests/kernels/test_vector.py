@@ -4,10 +4,23 @@ from scipy import sparse
 from sklearn.metrics import pairwise
 
 from bunrui.errors import InputError
-from bunrui.kernels import Linear, Polynomial, Rbf
+from bunrui.kernels import Laplacian, Linear, Polynomial, Rbf
+from bunrui.kernels.combined import Product, Sum
+from bunrui.kernels.fourier import Fourier
 from bunrui.learners import Svm
 
+OMEGA = [[1, 0, 2, 0, -1], [0.5, 0.5, 0, 3, 0]]
 ORACLES = [
+    (Laplacian(gamma=0.3), lambda x, y: pairwise.laplacian_kernel(x, y, 0.3)),
+    (
+        Fourier(frequencies=OMEGA),
+        lambda x, y: np.exp(1j * (x[:, None] - y) @ np.transpose(OMEGA)).real.mean(axis=2),
+    ),
+    (Sum(kernels=[Linear(), Rbf(gamma=1)]), lambda x, y: x @ y.T + pairwise.rbf_kernel(x, y, 1)),
+    (
+        Product(kernels=[Linear(), Rbf(gamma=1)]),
+        lambda x, y: x @ y.T * pairwise.rbf_kernel(x, y, 1),
+    ),
     (Linear(), pairwise.linear_kernel),
     (Rbf(gamma=0.3), lambda x, y: pairwise.rbf_kernel(x, y, 0.3)),
     (Polynomial(gamma=0.3, coef0=2), lambda x, y: pairwise.polynomial_kernel(x, y, 3, 0.3, 2)),
@@ -39,3 +52,9 @@ def test_rbf_keeps_small_differences_between_large_values():
 def test_overflow_is_refused():
     with pytest.raises(InputError, match="overflow"):
         Svm(kernel=Polynomial(degree=20, gamma=1)).fit([[1e30], [-1e30]], [0, 1])
+
+
+def test_drawn_frequencies_approach_rbf():
+    rows = np.random.default_rng(0).normal(size=(10, 3))
+    drawn = Fourier(frequencies=10_000, gamma=0.2)(rows, rows)
+    assert np.allclose(drawn, pairwise.rbf_kernel(rows, gamma=0.2), atol=0.03)

@@ -14,13 +14,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bunrui.errors import InputError
 from bunrui.kernels import Rbf
-from bunrui.learners import LEARNERS, Svm
+from bunrui.learners import CLASSIFIERS, LEARNERS, Svm
 from bunrui.predictors import load_predictor
 
 
-@pytest.fixture(params=LEARNERS)
+@pytest.fixture(params=CLASSIFIERS)
 def learner(request):
-    return LEARNERS[request.param]()
+    return CLASSIFIERS[request.param]()
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,8 @@ def blobs():
     return make_blobs(120, 4, centers=3, cluster_std=1.5, random_state=1)
 
 
-@parametrize_with_checks([learner() for learner in LEARNERS.values()])
+# The checks all send several columns, and a spline takes one.
+@parametrize_with_checks([of() for name, of in LEARNERS.items() if name != "smoothing_spline"])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -84,13 +85,13 @@ def test_awkward_rows_give_a_finite_model(learner, case):
     assert np.isfinite(learner.fit(rows, labels).class_scores(rows)).all()
 
 
-@pytest.mark.parametrize("name", [n for n, c in LEARNERS.items() if hasattr(c, "class_weight")])
+@pytest.mark.parametrize("name", [n for n, c in CLASSIFIERS.items() if hasattr(c, "class_weight")])
 def test_a_heavier_class_wins_more_rows(name):
     rows, labels = make_blobs(300, centers=[[0, 0], [1, 1]], random_state=0)
-    even, heavy = (LEARNERS[name](class_weight={1: w}).fit(rows, labels) for w in (1, 8))
+    even, heavy = (CLASSIFIERS[name](class_weight={1: w}).fit(rows, labels) for w in (1, 8))
     assert heavy.predict(rows).sum() > even.predict(rows).sum() + 20
     with pytest.raises(InputError, match="'cat', which is not one of the classes"):
-        LEARNERS[name](class_weight={"cat": 2}).fit(rows, labels)
+        CLASSIFIERS[name](class_weight={"cat": 2}).fit(rows, labels)
 
 
 def test_described_parameters_are_taken_back(learner):

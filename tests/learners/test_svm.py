@@ -4,6 +4,7 @@ from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
+from bunrui.errors import InputError
 from bunrui.kernels import Linear, Polynomial, Rbf
 from bunrui.learners import Svm
 from tests.oracles import dual_objective
@@ -63,3 +64,42 @@ def test_timestamps_keep_their_differences(kernel):
     queries = 1_700_000_000 + np.arange(4.0)[:, None]
     svm = Svm(kernel=kernel).fit(queries[[0, 3]], ["a", "b"])
     assert svm.predict(queries).tolist() == ["a", "a", "b", "b"]
+
+
+def test_a_hard_margin_is_the_limit_of_a_large_cost(wine):
+    rows, labels = wine[0], wine[1] == 1
+    ours = Svm(kernel=Linear(), hard_margin=True, tolerance=1e-6).fit(rows, labels)
+    oracle = SVC(kernel="linear", C=1e9, tol=1e-6).fit(rows, labels)
+    assert np.allclose(ours.decision_function(rows), oracle.decision_function(rows), atol=1e-3)
+    assert ours.facts_["margin"] == pytest.approx(1 / np.linalg.norm(oracle.coef_), rel=1e-4)
+    assert 0 <= ours.facts_["duality_gap"] < 1e-3
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        ([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]),
+        ([[1], [1], [2]], [0, 1, 1]),
+        ([[1], [1]], [0, 1]),
+        make_classification(2000, 8, flip_y=0.1, random_state=0),
+    ],
+)
+def test_a_hard_margin_fails_clearly_on_classes_that_overlap(data):
+    with pytest.raises(InputError, match="0 and 1 do not separate"):
+        Svm(kernel=Linear(), hard_margin=True).fit(*data)
+
+
+def test_the_risk_bound_by_hand():
+    rows = [[-3, 4], [-3, -4], [3, 4], [3, -4], [-3, 0], [4, 0]] * 50
+    facts = Svm(kernel=Linear(), C=10).fit(rows, [x > 0 for x, _ in rows]).facts_
+    capacity = 25 / 9 + 1
+    bound = np.sqrt((capacity * (np.log(600 / capacity) + 1) - np.log(0.05 / 4)) / 300)
+    assert (facts["radius"], facts["capacity"]) == pytest.approx((5, capacity), rel=5e-3)
+    assert facts["risk_bound"] == pytest.approx(bound, rel=5e-3)
+
+
+def test_the_radius_holds_every_row_of_a_large_table():
+    rows = np.random.default_rng(0).uniform(-1, 1, (3000, 3))
+    rows[[1234, 2345]] = [[7, 0, 0], [-3, 0, 0]]
+    radius = Svm(kernel=Linear()).fit(rows, rows[:, 1] > 0).facts_["radius"]
+    assert 5 - 1e-9 <= radius < 5.05

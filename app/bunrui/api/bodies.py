@@ -1,6 +1,8 @@
 """A JSON or multipart body becomes a validated request."""
 
 import asyncio
+import io
+import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -52,7 +54,7 @@ class BodyReader:
         if _media_type(request) != b"multipart/form-data":
             return await self.json(request, model)
         pieces = body_pieces(request, self.upload_limit)
-        parser = MultiPartParser(request.headers, pieces, max_files=4, max_fields=100)
+        parser = MultiPartParser(request.headers, pieces, max_files=12, max_fields=100)
         try:
             form = await parser.parse()
         except MultiPartException as error:
@@ -63,11 +65,23 @@ class BodyReader:
             raise spool_failed(error) from error
         try:
             source = orjson.dumps(_fields(form, model))
-            file = form.get("file")
-            upload = await file.read() if file and not isinstance(file, str) else None
-            return Parsed(_validated(model, source), source, upload)
+            return Parsed(_validated(model, source), source, await _upload(form))
         finally:
             await form.close()
+
+
+async def _upload(form: FormData) -> bytes | None:
+    """The file. The several files of the TU format become one archive."""
+    files = [file for file in form.getlist("file") if not isinstance(file, str)]
+    if len(files) < 2:
+        return await files[0].read() if files else None
+    if not any((file.filename or "").lower().endswith("_a.txt") for file in files):
+        raise InputError("The form has 'file' more than once.", code="invalid_body")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for at, file in enumerate(files):
+            archive.writestr(f"{at}/{(file.filename or '')[-200:]}", await file.read())
+    return packed.getvalue()
 
 
 def _media_type(request: Request) -> bytes:
@@ -97,7 +111,7 @@ def _fields(form: FormData, model: type[BaseModel]) -> dict[str, Any]:
         types = _json_types(model).get(name, {"string"})
         texts = [value for value in values if isinstance(value, str) and value]
         is_file = any(not isinstance(value, str) for value in values)
-        if len(values) > 1 and "array" not in types:
+        if len(values) > 1 and "array" not in types and name != "file":
             raise InputError(f"The form has {quote(name)} more than once.", code="invalid_body")
         if (is_file and name != "file") or (texts and name == "file"):
             raise InputError(

@@ -6,13 +6,21 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.models import AliasRequest
-from bunrui.schemas.prediction import PredictRequest
+from bunrui.schemas.prediction import PredictRequest, TransformRequest
 from bunrui.schemas.service import Problem
 from bunrui.schemas.training import TrainRequest
 
 _REFERENCE = "#/components/schemas/{model}"
-_PARSED_BY_ROUTES: list[type[BaseModel]] = [TrainRequest, PredictRequest, AliasRequest, Problem]
+_PARSED_BY_ROUTES: list[type[BaseModel]] = [
+    TrainRequest,
+    PredictRequest,
+    TransformRequest,
+    GramRequest,
+    AliasRequest,
+    Problem,
+]
 _JSON_ONLY = {"rows", "columns"}
 
 DESCRIPTION = """
@@ -41,7 +49,21 @@ TRAIN_EXAMPLES = {
             {"grams": 105, "colour": "yellow", "kind": "lemon"},
         ],
     },
+    "Sequences": {
+        "name": "dna",
+        "algorithm": "svm",
+        "params": {"kernel": {"type": "spectrum", "k": 2}},
+        "rows": ["TATAAT", "TATATT", "GCGCGC", "GGCGCC"],
+        "labels": ["promoter", "promoter", "other", "other"],
+    },
+    "A projection": {
+        "name": "plane",
+        "algorithm": "pca",
+        "rows": [[0, 0, 1], [1, 2, 0], [2, 3, 3]],
+    },
 }
+TRANSFORM_EXAMPLES = {"After the projection's example": {"model": "plane", "rows": [[1, 1, 1]]}}
+GRAM_EXAMPLES = {"Sequences": {"kernel": {"type": "spectrum", "k": 2}, "rows": ["ABAB", "BABA"]}}
 PREDICT_EXAMPLES = {
     "Vectors": {"model": "xor", "rows": [[0, 1], [1, 1]], "include": ["scores"]},
     "Objects": {"model": "xor", "rows": [{"x1": 1, "x0": 0}]},
@@ -75,7 +97,7 @@ def _form_schema(model: type[BaseModel], example: dict[str, str]) -> dict[str, A
         if name not in _JSON_ONLY
     }
     required = [name for name, field in model.model_fields.items() if field.is_required()]
-    file = {"type": "string", "format": "binary", "description": "CSV or LIBSVM text."}
+    file = {"type": "string", "format": "binary", "description": "A table, sequences or graphs."}
     return {
         "type": "object",
         "description": "Objects and lists are JSON text. An empty field is left at its default.",

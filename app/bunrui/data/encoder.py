@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.data.schema import MISSING, Cells, Schema
+from bunrui.kernels.items import Items
 from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse
 from bunrui.schemas.training import Scale
 
@@ -34,7 +35,7 @@ class Encoder:
 
     @classmethod
     def fit(cls, cells: Cells, schema: Schema, scale: Scale) -> Self:
-        numbers = cells.numbers
+        numbers = np.empty((1, 0)) if isinstance(cells.numbers, Items) else cells.numbers
         medians = _medians(numbers)
         if is_sparse(numbers):
             centres, spreads = np.zeros(numbers.shape[1]), _sparse_spreads(numbers, scale)
@@ -62,6 +63,8 @@ class Encoder:
         return len(self.medians) + self._levels
 
     def encode(self, cells: Cells) -> Matrix:
+        if isinstance(cells.numbers, Items):
+            return cells.numbers
         numbers = self._scaled(cells.numbers)
         if not self.outputs:
             return sparse.csr_array(numbers) if self.sparse else numbers

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bunrui.data.schema import Cells
-from bunrui.numerics.arrays import Array, batches, is_sparse
+from bunrui.kernels.items import hashes
+from bunrui.numerics.arrays import Array
+from bunrui.numerics.hashing import row_hashes
 from bunrui.schemas.training import Validation
 
 ALWAYS_TRAINING = -1
@@ -50,7 +52,7 @@ def make_folds(fingerprints: Array, targets: Array, validation: Validation, seed
     of_group[groups[unsplit[targets]]] = ALWAYS_TRAINING
     of_row = of_group[groups]
     scored = of_row != ALWAYS_TRAINING
-    if len(np.unique(targets[scored])) < 2:
+    if len(np.unique(targets[scored])) < min(2, classes):
         return Folds("none", 0, of_row, np.flatnonzero(unsplit))
     used, of_row[scored] = np.unique(of_row[scored], return_inverse=True)
     if validation == "auto" and len(targets) > _MOST_ROWS_FOR_FOLDS:
@@ -60,32 +62,4 @@ def make_folds(fingerprints: Array, targets: Array, validation: Validation, seed
 
 def fingerprints(cells: Cells) -> Array:
     """A 64-bit hash of each row's values."""
-    numbers = cells.numbers
-    hashes = _row_hashes(cells.codes + 3.0, numbers.shape[1])
-    if not is_sparse(numbers):
-        return hashes + _row_hashes(numbers, 0)
-    totals = np.zeros(numbers.nnz + 1, np.uint64)
-    np.cumsum(_cell_hashes(numbers.data, numbers.indices), out=totals[1:])
-    return hashes + np.diff(totals[numbers.indptr])
-
-
-def _row_hashes(values: Array, first_column: int) -> Array:
-    hashes = np.zeros(len(values), np.uint64)
-    columns = first_column + np.arange(values.shape[1])
-    for part in batches(len(values), len(columns), 1 << 16):
-        hashes[part] = _cell_hashes(values[part], columns).sum(axis=1, dtype=np.uint64)
-    return hashes
-
-
-def _cell_hashes(values: Array, columns: Array) -> Array:
-    """Zero for a zero, so that a row hashes alike whether it is dense or sparse."""
-    bits = (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
-    salt = _scrambled(columns.astype(np.uint64) + np.uint64(1))
-    return np.where(values == 0, np.uint64(0), _scrambled(_scrambled(bits) ^ salt))
-
-
-def _scrambled(bits: Array) -> Array:
-    """The finaliser of SplitMix64."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    return hashes(cells.numbers) + row_hashes(cells.codes + 3.0, cells.numbers.shape[1])

@@ -22,21 +22,25 @@ def json_table(rows: Rows, columns: list[str] | None = None, *, complete: bool =
     if not rows:
         raise InputError("There are no rows.", code="no_rows")
     vectors: list[Any] = rows
-    if isinstance(rows[0], dict):
+    if not isinstance(rows[0], list) and all(isinstance(row, dict) for row in rows):
         if columns is not None:
             raise InputError("columns names the cells of vectors; objects name their own.")
         return _Objects(vectors, complete)
-    width = len(rows[0]) if columns is None else len(columns)
+    if not isinstance(rows[0], list):
+        vectors = [[row] for row in rows]
+    width = len(vectors[0]) if columns is None else len(columns)
     if width > MAX_COLUMNS:
         raise InputError(f"A row may have at most {MAX_COLUMNS:,} cells.", code="too_large")
     if set(map(len, vectors)) != {width}:
         at = next(at for at, row in enumerate(vectors) if len(row) != width)
         expected = "row 1 has" if columns is None else "columns names"
         raise InputError(
-            f"Row {at + 1} has {count(len(rows[at]), 'cell')}, but {expected} {width}.",
+            f"Row {at + 1} has {count(len(vectors[at]), 'cell')}, but {expected} {width}.",
             code="wrong_width",
         )
-    return (_NumberVectors if isinstance(rows, NumberRows) else _Vectors)(vectors, width, columns)
+    return (_NumberVectors if isinstance(rows, NumberRows) else VectorTable)(
+        vectors, width, columns
+    )
 
 
 def levels_of(cells: Sequence[Cell]) -> Levels:
@@ -52,15 +56,15 @@ def _is_blank(cell: Cell) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-class _Vectors(Table):
+class VectorTable(Table):
     def __init__(self, rows: list[Any], width: int, header: list[str] | None) -> None:
         self.rows, self.size, self.width, self.header = rows, len(rows), width, header
 
-    def _cells(self, position: int) -> list[Cell]:
+    def cells(self, position: int) -> list[Any]:
         return [row[position] for row in self.rows]
 
     def guess_type(self, position: int) -> ColumnType | None:
-        cells = [cell for cell in self._cells(position) if not _is_blank(cell)]
+        cells = [cell for cell in self._plain_cells(position) if not _is_blank(cell)]
         if not cells:
             return None
         if any(type(cell) in _NUMBER_TYPES for cell in cells):
@@ -76,7 +80,7 @@ class _Vectors(Table):
         return "category"
 
     def numbers(self, positions: Sequence[int]) -> Array:
-        columns = [self._cells(position) for position in positions]
+        columns = [self.cells(position) for position in positions]
         if not _NUMBER_TYPES.issuperset(map(type, chain.from_iterable(columns))):
             for position, cells in zip(positions, columns, strict=True):
                 for row, cell in enumerate(cells):
@@ -88,10 +92,17 @@ class _Vectors(Table):
         return np.array(columns, float).reshape(len(positions), self.size).T.copy()
 
     def levels(self, position: int) -> Levels:
-        return levels_of(self._cells(position))
+        return levels_of(self._plain_cells(position))
+
+    def _plain_cells(self, position: int) -> list[Cell]:
+        cells = self.cells(position)
+        if not {list, dict}.isdisjoint(map(type, cells)):
+            row = next(at for at, cell in enumerate(cells) if isinstance(cell, list | dict))
+            raise self.bad_cell(row, position, cells[row], "is a structure, which needs its kernel")
+        return cells
 
 
-class _NumberVectors(_Vectors):
+class _NumberVectors(VectorTable):
     def guess_type(self, position: int) -> ColumnType:
         return "number"
 
@@ -101,7 +112,7 @@ class _NumberVectors(_Vectors):
         return matrix if positions == range(self.width) else matrix.take(positions, axis=1)
 
 
-class _Objects(_Vectors):
+class _Objects(VectorTable):
     def __init__(self, rows: list[dict[str, Cell]], complete: bool) -> None:
         self.keys = list(dict.fromkeys(chain.from_iterable(rows)))
         if len(self.keys) > MAX_COLUMNS or len(self.keys) * len(rows) > _MAX_CELLS:
@@ -113,7 +124,7 @@ class _Objects(_Vectors):
         super().__init__(rows, len(self.keys), self.keys)
         self.complete = complete
 
-    def _cells(self, position: int) -> list[Cell]:
+    def cells(self, position: int) -> list[Any]:
         key = self.keys[position]
         if not self.complete:
             return [row.get(key) for row in self.rows]

@@ -11,7 +11,7 @@ from bunrui.data.spelling import MISSING_CATEGORIES
 from bunrui.data.table import Levels, loose
 from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.fields import Label
+from bunrui.schemas.fields import Label, canonical_name
 
 MAX_CLASSES = 1000
 MAX_LABEL_LENGTH = 1000
@@ -33,7 +33,11 @@ def read_labels(
     """`source` names the labels in messages."""
     blank = {"", *(MISSING_CATEGORIES if missing is None and from_text else missing or ())}
     present = [value for value in levels.values if str(value).strip() not in blank]
-    typed = _typed_texts(list(map(str, present))) if from_text else _one_type(present, source)
+    typed = (
+        _typed_texts([canonical_name(str(v)) for v in present])
+        if from_text
+        else _one_type(present, source)
+    )
     classes = sorted(set(typed))
     position_of = {label: position for position, label in enumerate(classes)}
     positions = {given: position_of[label] for given, label in zip(present, typed, strict=True)}
@@ -45,7 +49,7 @@ def _typed_texts(texts: list[str]) -> Sequence[Label]:
     """Integers if all are whole numbers, unless that would merge two or drop a leading zero."""
     wholes = [_whole(text) for text in texts]
     numbers = [whole for whole in wholes if whole is not None]
-    return numbers if len(set(numbers)) == len(texts) else texts
+    return numbers if len(numbers) == len(texts) == len(set(numbers)) else texts
 
 
 def _whole(text: str) -> int | None:
@@ -96,9 +100,13 @@ def check_classes(labels: Labels, source: str) -> list[str]:
     warnings = []
     if unlabelled := len(labels.targets) - rows:
         warnings.append(f"Left out {count(unlabelled, 'row')} with a missing label.")
-    spellings = Counter(loose(str(label)) for label in classes)
-    if alike := [label for label in classes if spellings[loose(str(label))] > 1]:
+    spellings = Counter(_plain(label) for label in classes)
+    if alike := [label for label in classes if spellings[_plain(label)] > 1]:
         warnings.append(
-            f"Labels that differ only in case or spacing are apart: {quote_all(alike)}."
+            f"Labels that differ only in case, spacing or a last dot are apart: {quote_all(alike)}."
         )
     return warnings
+
+
+def _plain(label: Label) -> str:
+    return loose(str(label)).rstrip(".")

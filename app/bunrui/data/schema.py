@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bunrui.data.spelling import MISSING_CATEGORIES, value_text
+from bunrui.data.structured import fields_of, read_items
 from bunrui.data.table import Table, loose
 from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix
-from bunrui.schemas.rows import ColumnType
+from bunrui.schemas.rows import STRUCTURES, ColumnType, InputKind
 
 MISSING, UNSEEN = -1, -2
 
@@ -40,6 +41,7 @@ class Cells(NamedTuple):
 
 @dataclass(kw_only=True)
 class Schema:
+    kind: InputKind
     names: list[str]
     types: list[ColumnType]
     levels: list[list[str]]
@@ -74,6 +76,22 @@ class Schema:
 
     def line_up(self, table: Table) -> Sequence[int]:
         """Where each of the model's columns is in `table`."""
+        if self.kind in STRUCTURES:
+            return self._item_columns(table)
+        refuse_items(table)
+        return self._columns(table)
+
+    def _item_columns(self, table: Table) -> Sequence[int]:
+        if table.own_items is not None:
+            return []
+        fields = fields_of(table, self.kind)
+        if fields or table.width == 1:
+            return fields or [0]
+        if not self.names:
+            raise InputError(f"Send one {self.kind} a row.", code="wrong_width")
+        return self._columns(table)
+
+    def _columns(self, table: Table) -> Sequence[int]:
         if table.header is not None and (self.named or not table.is_text):
             return self._by_name(table)
         if table.is_text:
@@ -113,6 +131,8 @@ class Schema:
 
     def read(self, table: Table, positions: Sequence[int], warnings: list[str]) -> Cells:
         codes = np.empty((table.size, len(self.levels)), np.intp)
+        if self.kind in STRUCTURES:
+            return Cells(read_items(table, self.kind, positions), codes)
         if not self.levels:
             return Cells(table.numbers(positions), codes)
         for column, slot in enumerate(self.category_slots):
@@ -126,6 +146,15 @@ class Schema:
                     f"encoded as none: {quote_all(unseen)}."
                 )
         return Cells(table.numbers([positions[slot] for slot in self.number_slots]), codes)
+
+
+def refuse_items(table: Table) -> None:
+    if table.own_items is not None:
+        raise InputError(
+            "The file holds sequences or graphs, which need a kernel for them, such as spectrum "
+            "or weisfeiler_lehman.",
+            code="unsupported",
+        )
 
 
 def _is(table: Table, position: int | None, name: str) -> bool:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix
@@ -13,6 +13,7 @@ from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
 MAX_COLUMNS = 1_000_000
+LABEL_NAMES = ("label", "class", "target")
 
 
 class Levels(NamedTuple):
@@ -33,6 +34,8 @@ class Table(ABC):
     """The number in the first column's made-up name."""
     notes: Sequence[str] = ()
     """What the reader skipped or assumed."""
+    own_items: list[Any] | None = None
+    """The sequences or graphs, in a format that keeps them apart from the columns."""
 
     @abstractmethod
     def guess_type(self, position: int) -> ColumnType | None:
@@ -44,6 +47,10 @@ class Table(ABC):
 
     @abstractmethod
     def levels(self, position: int) -> Levels: ...
+
+    def cells(self, position: int) -> list[Any]:
+        codes, values = self.levels(position)
+        return [None if code < 0 else values[code] for code in codes.tolist()]
 
     def where(self, row: int) -> str:
         return f"Row {row + 1}"

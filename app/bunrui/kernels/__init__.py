@@ -2,6 +2,15 @@
 
 from bunrui.kernels.base import Kernel
 from bunrui.kernels.catalogue import KERNELS, AnyKernel, parse_kernel
-from bunrui.kernels.vector import Linear, Polynomial, Rbf
+from bunrui.kernels.vector import Laplacian, Linear, Polynomial, Rbf
 
-__all__ = ["KERNELS", "AnyKernel", "Kernel", "Linear", "Polynomial", "Rbf", "parse_kernel"]
+__all__ = [
+    "KERNELS",
+    "AnyKernel",
+    "Kernel",
+    "Laplacian",
+    "Linear",
+    "Polynomial",
+    "Rbf",
+    "parse_kernel",
+]

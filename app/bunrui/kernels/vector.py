@@ -1,5 +1,6 @@
 """Kernels on vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -8,8 +9,17 @@ from pydantic import Field
 
 from bunrui.kernels.base import Kernel
 from bunrui.kernels.gram import FactoredGram, Factors, Gram, PairwiseGram
-from bunrui.numerics.arrays import Array, Matrix, dense, is_sparse, overall_variance, squared_norms
-from bunrui.numerics.distances import squared_distances
+from bunrui.numerics.arrays import (
+    Array,
+    Matrix,
+    dense,
+    is_sparse,
+    like,
+    overall_variance,
+    squared_norms,
+)
+from bunrui.numerics.distances import manhattan_distances, squared_distances
+from bunrui.numerics.neighbours import EuclideanSearch, MappedSearch, NeighbourSearch, TileSearch
 from bunrui.schemas.fields import Count, NonNegative, Positive
 
 Gamma: TypeAlias = Annotated[
@@ -23,7 +33,7 @@ _FLOAT64_REACH = 1e6
 _LEAST_EXPONENT = -70.0
 
 
-def _default_gamma(rows: Matrix) -> float:
+def default_gamma(rows: Matrix) -> float:
     spread = rows.shape[1] * overall_variance(rows)
     return 1 / spread if spread > 1e-300 else 1.0
 
@@ -49,6 +59,15 @@ class Linear(Kernel):
     def gram(self, rows: Matrix) -> Gram:
         return Polynomial(degree=1, gamma=1.0).gram(rows)
 
+    def diagonal(self, rows: Matrix) -> Array:
+        return squared_norms(rows)
+
+    def distances_to(self, rows: Matrix) -> Callable[[Matrix], Array]:
+        return lambda queries: squared_distances(like(queries, rows), rows)
+
+    def search(self, rows: Matrix) -> NeighbourSearch:
+        return EuclideanSearch(rows)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Polynomial(Kernel):
@@ -59,8 +78,8 @@ class Polynomial(Kernel):
     gamma: Gamma = None
     coef0: Annotated[NonNegative, Field(description="The weight of the lower powers.")] = 0.0
 
-    def resolved(self, rows: Matrix) -> Self:
-        return replace(self, gamma=self.gamma or _default_gamma(rows))
+    def resolved(self, rows: Matrix, seed: int) -> Self:
+        return replace(self, gamma=self.gamma or default_gamma(rows))
 
     def gram(self, rows: Matrix) -> Gram:
         assert self.gamma is not None
@@ -69,6 +88,26 @@ class Polynomial(Kernel):
         largest = self.gamma * squared_norms(rows).max() + self.coef0
         fits_float32 = 1 / _FLOAT32_REACH < largest < _FLOAT32_REACH ** (1 / self.degree)
         return FactoredGram(rows, Factors(self._left, self._right, self._power, fits_float32))
+
+    def diagonal(self, rows: Matrix) -> Array:
+        return self._power((self.gamma or 1.0) * squared_norms(rows) + self.coef0)
+
+    def distances_to(self, rows: Matrix) -> Callable[[Matrix], Array]:
+        """With lifted rows of lengths r and s: (rᵈ − sᵈ)² + 2((rs)ᵈ − (u·v)ᵈ), each factored."""
+        gamma = self.gamma or 1.0
+        s = np.sqrt(gamma * squared_norms(rows) + self.coef0)
+
+        def power_gap(a: Array, b: Array, gap: Array) -> Array:
+            return gap * sum(a**i * b ** (self.degree - 1 - i) for i in range(self.degree))
+
+        def distances(queries: Matrix) -> Array:
+            r = np.sqrt(gamma * squared_norms(queries) + self.coef0)[:, None]
+            apart = gamma * squared_distances(like(queries, rows), rows)
+            turned = np.maximum(apart - (r - s) ** 2, 0) / 2
+            squared = power_gap(r, s, r - s) ** 2 + 2 * power_gap(r * s, r * s - turned, turned)
+            return np.maximum(squared, 0)
+
+        return distances
 
     def _formula(self, x: Matrix, y: Matrix) -> Array:
         return self._power(self.gamma * dense(x @ y.T) + self.coef0)
@@ -87,14 +126,60 @@ class Polynomial(Kernel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rbf(Kernel):
+class _Decaying(Kernel):
+    """exp(−gamma · some distance)."""
+
+    gamma: Gamma = None
+
+    def diagonal(self, rows: Matrix) -> Array:
+        return np.ones(rows.shape[0])
+
+    def _in_feature_space(self, distances: Array) -> Array:
+        return -2 * np.expm1(-(self.gamma or 1.0) * distances)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Laplacian(_Decaying):
+    """exp(−gamma · ‖x − y‖₁)."""
+
+    type: Literal["laplacian"] = "laplacian"
+    gamma: Annotated[
+        Positive | None,
+        Field(description="The default is 1 / (features × deviation of the cells)."),
+    ] = None
+
+    def resolved(self, rows: Matrix, seed: int) -> Self:
+        return replace(self, gamma=self.gamma or (default_gamma(rows) / rows.shape[1]) ** 0.5)
+
+    def gram(self, rows: Matrix) -> Gram:
+        gamma = self.gamma or 1.0
+        return PairwiseGram(
+            rows, lambda x, y: _exp_without_underflow(-gamma * manhattan_distances(x, y))
+        )
+
+    def distances_to(self, rows: Matrix) -> Callable[[Matrix], Array]:
+        return lambda queries: self._in_feature_space(manhattan_distances(queries, rows))
+
+    def search(self, rows: Matrix) -> NeighbourSearch:
+        nearest = TileSearch(rows.shape[0], lambda queries: manhattan_distances(queries, rows))
+        return MappedSearch(nearest, lambda distance: np.sqrt(self._in_feature_space(distance)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rbf(_Decaying):
     """exp(−gamma · ‖x − y‖²)."""
 
     type: Literal["rbf"] = "rbf"
-    gamma: Gamma = None
 
-    def resolved(self, rows: Matrix) -> Self:
-        return replace(self, gamma=self.gamma or _default_gamma(rows))
+    def distances_to(self, rows: Matrix) -> Callable[[Matrix], Array]:
+        return lambda queries: self._in_feature_space(squared_distances(like(queries, rows), rows))
+
+    def search(self, rows: Matrix) -> NeighbourSearch:
+        nearest = EuclideanSearch(rows)
+        return MappedSearch(nearest, lambda distance: np.sqrt(self._in_feature_space(distance**2)))
+
+    def resolved(self, rows: Matrix, seed: int) -> Self:
+        return replace(self, gamma=self.gamma or default_gamma(rows))
 
     def gram(self, rows: Matrix) -> Gram:
         assert self.gamma is not None

@@ -13,16 +13,26 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    validate_data,
+)
 
 from bunrui.errors import InputError
 from bunrui.kernels import Kernel, parse_kernel
+from bunrui.kernels.items import Items, hashes
+from bunrui.kernels.precomputed import check_square
 from bunrui.learners.task import Fitted, Task
 from bunrui.numerics.arrays import Array, Matrix, is_sparse
 from bunrui.schemas.fields import CLOSED
 from bunrui.schemas.findings import invalid
+from bunrui.schemas.rows import STRUCTURES, InputKind
+
+_AS_ROWS = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
 
 @cache
@@ -32,6 +42,8 @@ def _adapter(learner: type) -> TypeAdapter[Any]:
 
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     __pydantic_config__: ClassVar = CLOSED
+    in_own_units: ClassVar = False
+    """Whether the method's input must be left unscaled."""
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Self:
@@ -55,41 +67,61 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         }
         super().set_params(**params)
         if nested:
-            kernel = self.get_params(deep=False)["kernel"]
-            kernel = kernel if isinstance(kernel, Kernel) else parse_kernel(kernel)
+            kernel = self.own_kernel() or parse_kernel({})
             if unknown := nested.keys() - kernel.get_params().keys():
                 raise InputError(f"The {kernel.type} kernel has no parameter {min(unknown)!r}.")
             super().set_params(kernel=replace(kernel, **nested))
         return self
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-
-class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     @abstractmethod
     def learn(self, task: Task) -> Fitted:
         """The method itself. Parameters and rows have been checked; `self` is left unchanged."""
 
+    def own_kernel(self) -> Kernel | None:
+        kernel = getattr(self, "kernel", None)
+        return kernel if isinstance(kernel, Kernel | None) else parse_kernel(kernel)
+
+    @property
+    def takes(self) -> InputKind:
+        kernel = self.own_kernel()
+        return "vector" if kernel is None else kernel.takes
+
+    def _rows(self, X: Any, *, training: bool = False) -> Matrix:
+        if not training:
+            check_is_fitted(self)
+        if self.takes in STRUCTURES:
+            return Items(list(X))
+        return _canonical(validate_data(self, X, reset=training, **_AS_ROWS))
+
+    def _learnt(self, task: Task) -> Self:
+        fitted = self.from_params(self.get_params(deep=False)).learn(task)
+        self.predictor_, self.projector_ = fitted.predictor, fitted.projector or fitted.paired
+        self.facts_ = {"converged": fitted.converged, **fitted.facts}
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.takes == "gram"
+        return tags
+
+
+class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
-        checked = self.from_params(self.get_params(deep=False))
-        rows, labels = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64, order="C")
+        labels, rows = validate_data(self, y=y), self._rows(X, training=True)
+        check_consistent_length(np.empty(rows.shape[0]), labels)
         check_classification_targets(labels)
         classes, targets = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError("The labels hold only one class; two or more are needed.")
-        fitted = checked.learn(Task(_canonical(rows), targets, classes.tolist()))
-        self.classes_, self.predictor_ = classes, fitted.predictor
-        self.facts_ = {"converged": fitted.converged, **fitted.facts}
+        self._learnt(Task(rows, targets, classes.tolist()))
+        self.classes_ = classes
         return self
 
     def class_scores(self, X: Any) -> Array:
         """One column a class, even for two."""
-        check_is_fitted(self)
-        rows = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
-        return self.predictor_.scores(_canonical(rows))
+        rows = self._rows(X)
+        return self.predictor_.scores(rows)
 
     def decision_function(self, X: Any) -> Array:
         scores = self.class_scores(X)
@@ -98,6 +130,64 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         best = self.class_scores(X).argmax(axis=1)
         return self.classes_[best]
+
+
+class ProjectingClassifier(TransformerMixin, Classifier):  # type: ignore[misc]
+    def transform(self, X: Any) -> Array:
+        rows = self._rows(X)
+        assert self.projector_ is not None
+        return self.projector_.values(rows)
+
+
+class Projection(TransformerMixin, Learner):  # type: ignore[misc]
+    def fit(self, X: Any, y: Any = None) -> Self:
+        rows = self._rows(X, training=True)
+        if rows.shape[0] < 2:
+            raise InputError("A projection needs two or more rows, and there is 1 sample.")
+        if self.takes == "gram":
+            check_square(*rows.shape)
+        order = np.argsort(hashes(rows), kind="stable")  # so that the given order decides nothing
+        return self._learnt(Task(rows[order], paired=self._paired(y, order), positions=order))
+
+    def _paired(self, y: Any, order: Array) -> Matrix:
+        return None
+
+    def transform(self, X: Any) -> Array:
+        rows = self._rows(X)
+        return self.predictor_.values(rows)
+
+
+class PairedProjection(Projection):
+    """Learns from a second matrix, given as `y`."""
+
+    @property
+    def paired_takes(self) -> InputKind:
+        return "vector"
+
+    def _second_view(self, y: Any) -> Matrix:
+        if y is None:
+            raise InputError("This method requires y to be passed, but the target y is None.")
+        if self.paired_takes in STRUCTURES:
+            return Items(list(y))
+        rows = check_array(y, ensure_2d=False, input_name="y", **_AS_ROWS)
+        return _canonical(rows[:, None] if rows.ndim == 1 else rows)
+
+    def _paired(self, y: Any, order: Array) -> Matrix:
+        rows = self._second_view(y)
+        check_consistent_length(np.empty(rows.shape[0]), order)
+        return rows[order]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+class TwoViewProjection(PairedProjection):
+    def transform_paired(self, y: Any) -> Array:
+        check_is_fitted(self)
+        assert self.projector_ is not None
+        return self.projector_.values(self._second_view(y))
 
 
 def _canonical(rows: Matrix) -> Matrix:
@@ -112,6 +202,8 @@ def _plain(value: Any) -> Any:
     """NumPy values, as parameter grids hold them, turned into Python's."""
     if isinstance(value, Kernel):
         value = value.describe()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

@@ -4,10 +4,11 @@ from typing import Annotated
 from pydantic import Field
 
 from bunrui.errors import InputError
+from bunrui.kernels import AnyKernel
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Fitted, Task
 from bunrui.numerics.arrays import is_sparse
-from bunrui.predictors.vote import SCIPY_METRICS, Metric, NeighbourVote, Weighting
+from bunrui.predictors.vote import Metric, NeighbourVote, Weighting
 from bunrui.schemas.fields import Count
 
 
@@ -20,21 +21,32 @@ class Knn(Classifier):
         Weighting, Field(description="Equal votes, or votes in inverse proportion to distance.")
     ] = "uniform"
     metric: Annotated[Metric, Field(description="The distance between rows.")] = "euclidean"
+    kernel: Annotated[
+        AnyKernel | None,
+        Field(description="In place of metric: the distance in its feature space."),
+    ] = None
     class_weight: ClassWeight = None
 
     def learn(self, task: Task) -> Fitted:
-        if is_sparse(task.rows) and self.metric in SCIPY_METRICS:
+        if is_sparse(task.rows) and self.metric == "chebyshev":
             raise InputError(
-                f"The {self.metric} metric cannot take sparse rows; use euclidean or cosine.",
+                f"The {self.metric} metric cannot take sparse rows; use another.",
                 code="unsupported",
             )
+        rows, kernel = task.rows, None
+        if self.kernel is not None:
+            if self.metric != "euclidean":
+                raise InputError("Give knn a metric or a kernel, not both.")
+            resolved, rows = self.kernel.fitted(rows, task.positions, task.seed)
+            kernel = resolved.describe()
         k = min(self.k, len(task.targets))
         predictor = NeighbourVote(
-            rows=task.rows.copy(),
+            rows=rows.copy(),
             targets=task.targets,
             class_weights=task.class_weights(self.class_weight),
             k=k,
             weighting=self.weights,
             metric=self.metric,
+            kernel=kernel,
         )
-        return Fitted(predictor, resolved={"k": k})
+        return Fitted(predictor, resolved={"k": k, "kernel": kernel})

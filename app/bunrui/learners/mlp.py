@@ -95,7 +95,7 @@ class _Descent:
         # Adam squares the gradients, which large cells would push past float32's range.
         dtype = np.float32 if abs(task.rows).max() < 1e6 else np.float64
         self.rows = task.rows.astype(dtype)
-        weights = task.class_weights(mlp.class_weight)[task.targets]
+        weights = task.row_weights(mlp.class_weight)
         self.row_weights = (weights / weights.mean()).astype(dtype)
         self.training, self.held_out = self._split()
         self.batch_size = int(np.clip(len(self.training) // 8, 32, 256))

@@ -6,9 +6,8 @@ from pydantic import Field, StrictBool
 
 from bunrui.errors import InputError, count
 from bunrui.learners.base import Classifier
-from bunrui.learners.task import ClassWeight, Fitted, RandomState, Task, thinned
+from bunrui.learners.task import ClassWeight, Fitted, RandomState, Task, linear_machine, thinned
 from bunrui.numerics.arrays import Array, flat_rows
-from bunrui.predictors.linear import LinearScores
 from bunrui.schemas.fields import Count, Moderate
 
 
@@ -48,16 +47,9 @@ class Perceptron(Classifier):
         else:
             weights -= lag / (self.max_epochs * len(order))
 
-        binary = len(weights) == 1
-        machine = np.vstack([-weights, weights]) if binary else weights
+        predictor, facts = linear_machine(weights)
         history = [{"epoch": at, "mistakes": made} for at, made in enumerate(mistakes, 1)]
-        facts = {
-            "weights": (weights[0] if binary else weights).tolist(),
-            "updates": sum(mistakes),
-            "epochs": len(mistakes),
-            "history": thinned(history),
-        }
-        predictor = LinearScores(weights=machine[:, 1:].T.copy(), biases=machine[:, 0].copy())
+        facts |= {"updates": sum(mistakes), "epochs": len(mistakes), "history": thinned(history)}
         return Fitted(predictor, facts, converged=mistakes[-1] == 0)
 
     def _starting_weights(self, task: Task) -> Array:

@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from bunrui.errors import InputError, quote, quote_all
+from bunrui.kernels import AnyKernel, Kernel, Rbf
 from bunrui.numerics.arrays import Array, Matrix
 from bunrui.predictors.base import Predictor
-from bunrui.schemas.fields import Label, Number, Seed
+from bunrui.predictors.linear import LinearScores
+from bunrui.schemas.fields import Count, Label, Number, Seed
 
 ClassWeight: TypeAlias = Annotated[
     Literal["balanced"] | dict[Label, Annotated[Number, Field(ge=1e-9, le=1e9)]] | None,
@@ -19,6 +21,12 @@ ClassWeight: TypeAlias = Annotated[
 RandomState: TypeAlias = Annotated[
     Seed | None, Field(description="Seeds the random choices; by default the request's `seed`.")
 ]
+Cost: TypeAlias = Annotated[
+    Number, Field(ge=1e-12, le=1e12, description="The cost of a row inside the margin.")
+]
+Components: TypeAlias = Annotated[Count, Field(le=1000, description="The length of the output.")]
+KernelChoice: TypeAlias = Annotated[AnyKernel, Field(description="The similarity between rows.")]
+RBF = Rbf()
 
 _MAX_HISTORY = 200
 Value = TypeVar("Value")
@@ -27,10 +35,31 @@ Value = TypeVar("Value")
 @dataclass(frozen=True)
 class Task:
     rows: Matrix
-    targets: Array
+    targets: Array = field(default_factory=lambda: np.empty(0, np.intp))
     """Each row's position in `classes`. Every class has a row."""
-    classes: Sequence[Label]
+    classes: Sequence[Label] = ()
     progress: Callable[[float], None] = lambda _: None
+    paired: Matrix = None
+    """A second view of the rows."""
+    positions: Array | None = None
+    """The rows' places in their table, if they are not the whole of it in order."""
+    seed: int = 0
+    full_report: bool = True
+    """False if nobody will read the facts, so that costly ones may be left out."""
+
+    def bind(self, kernel: Kernel) -> tuple[Kernel, Array | None, Matrix]:
+        """The kernel resolved on these rows, its origin, and the rows as its `gram` takes them."""
+        kernel, rows = kernel.fitted(self.rows, self.positions, self.seed)
+        origin = kernel.origin(rows)
+        return kernel, origin, rows if origin is None else rows - origin
+
+    def signs(self) -> Array:
+        """±1 for each class against the rest. Two classes need only the second's column."""
+        first = 1 if len(self.classes) == 2 else 0
+        return np.where(self.targets[:, None] == np.arange(first, len(self.classes)), 1.0, -1.0)
+
+    def row_weights(self, class_weight: ClassWeight) -> Array:
+        return self.class_weights(class_weight)[self.targets]
 
     def by_class(self, values: Mapping[Label, Value], parameter: str) -> dict[int, Value]:
         """A map keyed by label, rekeyed by class position. JSON can only send its keys as text."""
@@ -59,6 +88,18 @@ class Fitted:
     resolved: dict[str, Any] = field(default_factory=dict)
     """The values that parameters left to the data have taken."""
     converged: bool = True
+    projector: Predictor | None = None
+    """A classifier's projection."""
+    paired: Predictor | None = None
+    """The projection of the second view."""
+
+
+def linear_machine(weights: Array) -> tuple[Predictor, dict[str, Any]]:
+    """From a row a class, or one row for two, each with its bias first. Also gives the facts."""
+    binary = len(weights) == 1
+    machine = np.vstack([-weights, weights]) if binary else weights
+    predictor = LinearScores(weights=machine[:, 1:].T.copy(), biases=machine[:, 0].copy())
+    return predictor, {"weights": (weights[0] if binary else weights).tolist()}
 
 
 def label_text(label: Label) -> str:

@@ -9,7 +9,7 @@ from scipy import sparse
 
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
-"""Rows of float64: a NumPy matrix or a SciPy CSR array."""
+"""Rows: float64 in a NumPy matrix or a SciPy CSR array, or structured items for a kernel."""
 
 CACHE_CELLS = 1 << 17
 """Cells in a tile that should stay in the processor's cache between passes."""
@@ -55,20 +55,6 @@ def overall_variance(rows: Matrix) -> float:
     cells = rows.shape[0] * rows.shape[1]
     mean = rows.sum() / cells
     return float((((rows.data - mean) ** 2).sum() + (cells - rows.nnz) * mean**2) / cells)
-
-
-def pack(rows: Matrix) -> Any:
-    """Rows as plain arrays, so that storing them pickles no SciPy class."""
-    if not is_sparse(rows):
-        return rows
-    return {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
-
-
-def unpack(packed: Any) -> Matrix:
-    if not isinstance(packed, dict):
-        return packed
-    parts = (packed["data"], packed["indices"], packed["indptr"])
-    return sparse.csr_array(parts, shape=packed["shape"])
 
 
 def like(rows: Matrix, model: Matrix) -> Matrix:

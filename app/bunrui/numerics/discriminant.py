@@ -1,6 +1,5 @@
 """Fisher's generalised eigenproblem, S_B w = λ S_W w."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,11 +10,10 @@ from bunrui.numerics.arrays import (
     batches,
     class_means,
     dense,
-    is_sparse,
     squared_norms,
 )
+from bunrui.numerics.subspaces import ROUNDING, span
 
-_ROUNDING = 1e-13
 # The spread assumed where classes have none: small enough for that direction to decide, and large
 # enough that the other directions still tell apart the classes that it leaves together.
 _NO_SPREAD = 1e-8
@@ -40,7 +38,7 @@ def discriminant(
     size, width = rows.shape
     shares = np.bincount(targets, minlength=classes) / size
     if width > size:
-        coordinates, centre, restore = _span(rows)
+        coordinates, centre, restore = span(rows)
         means = class_means(coordinates, targets, classes)
     else:
         coordinates, restore = rows, np.asarray
@@ -56,33 +54,31 @@ def discriminant(
         shrinkage = 0.0 if separable else _ledoit_wolf(scatter / size, fourth_moment, size, width)
     level = np.trace(within) / width
     shrunk = (1 - shrinkage) * within + shrinkage * level * np.eye(len(within))
-    whitening, _ = _whitening(shrunk, offsets, shares)
+    axes, ratios = _best_axes(_whitening(shrunk, offsets, shares)[0], offsets, shares)
+    return Discriminant(restore(axes), ratios, centre, offsets @ axes, shrinkage)
 
+
+def ridge_discriminant(rows: Array, targets: Array, classes: int, ridge: float) -> Discriminant:
+    """S_W gains `ridge` times the rows' total variance along its diagonal."""
+    from scipy import linalg
+
+    shares, means = np.bincount(targets) / len(rows), class_means(rows, targets, classes)
+    offsets = means - shares @ means
+    within = _within_scatter(rows, targets, means)[0] / len(rows)
+    total = within.trace() + shares @ squared_norms(offsets)
+    within[np.diag_indices_from(within)] += ridge * (total if total > 1e-100 else 1.0)
+    whitening, _ = linalg.lapack.dtrtri(linalg.cholesky(within, overwrite_a=True))
+    axes, ratios = _best_axes(whitening, offsets, shares)
+    return Discriminant(axes, ratios, shares @ means, offsets @ axes, 0.0)
+
+
+def _best_axes(whitening: Array, offsets: Array, shares: Array) -> tuple[Array, Array]:
+    classes = len(shares)
     between = np.sqrt(shares)[:, None] * (offsets @ whitening)
     _, spreads, directions = np.linalg.svd(between, full_matrices=False)
     axes = whitening @ directions[: classes - 1].T
     axes *= np.where((offsets[-1] - offsets[0]) @ axes < 0, -1, 1)
-    ratios = spreads[: classes - 1] ** 2
-    return Discriminant(restore(axes), ratios, centre, offsets @ axes, shrinkage)
-
-
-def _span(rows: Matrix) -> tuple[Array, Array, Callable[[Array], Array]]:
-    """Wide rows in an orthonormal basis of their own span, their mean, and the way back."""
-    centre = rows.mean(axis=0)
-    shifted = rows if is_sparse(rows) else rows - centre
-    gram = dense(shifted @ shifted.T)
-    gram -= gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    values, vectors = np.linalg.eigh(gram)
-    kept = values > _ROUNDING * len(values) * values[-1]
-    kept[-1] = True
-    lengths, vectors = np.sqrt(np.maximum(values[kept], np.finfo(float).tiny)), vectors[:, kept]
-
-    def restore(axes: Array) -> Array:
-        mixture = (vectors / lengths) @ axes
-        return shifted.T @ (mixture - mixture.mean(axis=0))
-
-    return vectors * lengths, centre, restore
+    return axes, spreads[: classes - 1] ** 2
 
 
 def _within_scatter(rows: Matrix, targets: Array, means: Array) -> tuple[Array, float]:
@@ -99,7 +95,7 @@ def _within_scatter(rows: Matrix, targets: Array, means: Array) -> tuple[Array, 
 def _ledoit_wolf(covariance: Array, fourth_moment: float, size: int, width: int) -> float:
     squared = float(np.sum((covariance / (np.trace(covariance) or 1.0)) ** 2))
     from_identity = squared - 1 / width
-    if from_identity <= _ROUNDING:
+    if from_identity <= ROUNDING:
         return 0.0
     return float(np.clip((fourth_moment - squared) / size / from_identity, 0.0, 1.0))
 
@@ -110,6 +106,6 @@ def _whitening(within: Array, offsets: Array, shares: Array) -> tuple[Array, boo
     spread = np.sqrt(np.diag(within) + shares @ offsets**2)
     spread[spread == 0] = 1.0
     values, vectors = np.linalg.eigh(within / np.outer(spread, spread))
-    flat = values <= _ROUNDING * max(values[-1], 1.0)
+    flat = values <= ROUNDING * max(values[-1], 1.0)
     separates = bool((np.abs(offsets / spread @ vectors[:, flat]) > 1e-5).any())
     return vectors / np.sqrt(np.where(flat, _NO_SPREAD, values)) / spread[:, None], separates

@@ -1,6 +1,7 @@
-"""Squared Euclidean distances that never lose a small difference between large values."""
+"""Distances that never lose a small difference between large values."""
 
 import numpy as np
+from scipy import sparse
 
 from bunrui.numerics.arrays import (
     CACHE_CELLS,
@@ -32,3 +33,23 @@ def squared_distances(x: Matrix, y: Matrix) -> Array:
     in_x, in_y = np.nonzero(distances < _CANCELLED * norms)
     distances[in_x, in_y] = paired_squared_distances(x, y, in_x, in_y)
     return distances
+
+
+def manhattan_distances(x: Matrix, y: Matrix) -> Array:
+    if not is_sparse(y):
+        return scipy_distances(dense(x), y, "cityblock")
+    # ‖x‖₁, corrected at each cell that a row of y has.
+    owners = sparse.csr_array((np.ones(y.nnz), np.arange(y.nnz), y.indptr), (y.shape[0], y.nnz))
+    distances = np.empty((x.shape[0], y.shape[0]))
+    for part in batches(x.shape[0], max(y.nnz, y.shape[1])):
+        rows = dense(x[part])
+        beside = rows[:, y.indices]
+        outside = np.abs(rows).sum(axis=1, keepdims=True) - np.abs(beside) @ owners.T
+        distances[part] = np.maximum(outside, 0) + np.abs(beside - y.data) @ owners.T
+    return distances
+
+
+def scipy_distances(x: Array, y: Array, metric: str) -> Array:
+    from scipy.spatial.distance import cdist  # slow to import, and rarely needed
+
+    return cdist(x, y, metric)

@@ -5,11 +5,12 @@ order of the rows can never decide anything.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse, squared_norms
 from bunrui.numerics.distances import paired_squared_distances
 
@@ -88,24 +89,34 @@ class EuclideanSearch(NeighbourSearch):
         return query, row, np.sqrt(paired_squared_distances(queries, self.rows, query, row))
 
 
-class MetricSearch(NeighbourSearch):
-    """Search under a SciPy metric that no matrix product can express."""
+class TileSearch(NeighbourSearch):
+    """Search under any distance, given as a function from queries to queries × rows."""
 
-    def __init__(self, rows: Array, metric: str) -> None:
-        self.rows, self.metric, self.size = rows, metric, len(rows)
+    def __init__(self, size: int, distances: Callable[[Matrix], Array]) -> None:
+        self.size, self.distances = size, distances
 
     def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        from scipy.spatial.distance import cdist  # slow to import, and rarely needed
+        distances = self.distances(queries)
+        if not np.isfinite(distances).all():
+            raise InputError("The distances overflow on these rows; scale them.", code="overflow")
+        minima = _group_minima(distances, k)
+        limit = np.partition(minima, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
+        query, row = _not_above(distances, minima, limit)
+        return query, row, distances[query, row]
 
-        return within_kth(cdist(queries, self.rows, self.metric), k)
 
+class MappedSearch(NeighbourSearch):
+    """A distance that rises with another. Ranking by the other stays exact where it levels off."""
 
-def within_kth(distances: Array, k: int) -> tuple[Array, Array, Array]:
-    """The candidates in a tile of exact distances."""
-    minima = _group_minima(distances, k)
-    limit = np.partition(minima, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
-    query, row = _not_above(distances, minima, limit)
-    return query, row, distances[query, row]
+    def __init__(self, inner: NeighbourSearch, rising: Callable[[Array], Array]) -> None:
+        self.inner, self.rising, self.size = inner, rising, inner.size
+
+    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
+        return self.inner._candidates(queries, k)
+
+    def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
+        for part, found in super().search(queries, k):
+            yield part, found._replace(distance=self.rising(found.distance))
 
 
 def _group_minima(tile: Array, k: int) -> Array:

@@ -8,7 +8,7 @@ memory is linear in the rows.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class DualSolution:
     """f(x) on the training rows."""
     steps: int
     converged: bool
-    history: list[dict[str, float]]
+    history: list[dict[str, Any]]
 
 
 def solve_dual(
@@ -67,7 +67,24 @@ def solve_dual(
     return solver.solution()
 
 
+def solve_hard_margin(
+    matrix: KernelMatrix,
+    signs: Array,
+    least_margin: float,
+    tolerance: float,
+    progress: Callable[[float], None],
+) -> DualSolution | None:
+    """None if the classes do not separate by `least_margin`."""
+    solver = _HardMarginSolver(signs, np.full(len(signs), np.inf), tolerance, progress)
+    solver.least_margin = least_margin
+    solver.run(matrix)
+    solution = solver.solution()
+    return solution if solution.converged and math.isfinite(solution.duality_gap) else None
+
+
 class _Solver:
+    steps_at_once = 1_000_000
+
     def __init__(
         self, signs: Array, costs: Array, tolerance: float, progress: Callable[[float], None]
     ) -> None:
@@ -80,7 +97,7 @@ class _Solver:
         self.dormant: list[tuple[Array, Array]] = []
         self.steps, self.max_steps = 0, max(10_000_000, 100 * len(signs))
         self.dual = 0.0
-        self.history: list[dict[str, float]] = []
+        self.history: list[dict[str, Any]] = []
 
     def run(self, matrix: KernelMatrix) -> None:
         working, block = self.everyone[:0], np.empty((0, 0))
@@ -88,7 +105,7 @@ class _Solver:
         while True:
             rising, falling = self._pulls()
             violation = rising.max() - falling.min()
-            if not violation >= self.tolerance or stalled or self.steps >= self.max_steps:
+            if not violation >= self.tolerance or stalled or self._must_stop():
                 if not self.dormant:
                     return
                 self._wake(matrix)
@@ -101,6 +118,9 @@ class _Solver:
             if not np.array_equal(chosen, working):
                 working, block = chosen, matrix.block(chosen)
             stalled = not self._improve(matrix, working, block, violation)
+
+    def _must_stop(self) -> bool:
+        return self.steps >= self.max_steps
 
     def _pulls(self) -> tuple[Array, Array]:
         """Active rows' gradients where β can rise (else −∞), and where it can fall (else +∞)."""
@@ -137,7 +157,7 @@ class _Solver:
             self.lower[working],
             self.upper[working],
             max(self.tolerance, 0.1 * violation) * 0.99,
-            min(allowed, 1_000_000 if whole else 20 * WORKING_SET),
+            min(allowed, self.steps_at_once if whole else 20 * WORKING_SET),
         )
         change = beta - self.beta[working]
         moved = np.flatnonzero(change)
@@ -187,7 +207,8 @@ class _Solver:
 
     def _record(self, highest: float, lowest: float) -> None:
         gap = self._duality_gap((highest + lowest) / 2)
-        self.history.append({"step": self.steps, "dual": self.dual, "primal": self.dual + gap})
+        primal = self.dual + gap if math.isfinite(gap) else None
+        self.history.append({"step": self.steps, "dual": self.dual, "primal": primal})
         # The violation starts at 2 and falls about geometrically.
         left = math.log(max(highest - lowest, self.tolerance) / self.tolerance)
         self.progress(max(0.0, 1 - left / math.log(2 / self.tolerance)))
@@ -209,3 +230,24 @@ class _Solver:
             converged=bool(rising.max() - falling.min() < self.tolerance),
             history=[*self.history, {"step": self.steps, "dual": dual, "primal": dual + gap}],
         )
+
+
+class _HardMarginSolver(_Solver):
+    steps_at_once = 20_000
+    least_margin: float
+
+    def _squared_norm(self) -> float:
+        return max(2 * (float(np.abs(self.beta).sum()) - self.dual), 0.0)
+
+    def _must_stop(self) -> bool:
+        """w joins points in the two classes' hulls, so no margin is wider than ‖w‖ / Σα."""
+        narrow = (
+            self.steps and self._squared_norm() ** 0.5 < self.least_margin * np.abs(self.beta).sum()
+        )
+        return bool(narrow) or super()._must_stop()
+
+    def _duality_gap(self, bias: float) -> float:
+        """The primal is at w stretched until every row is outside the margin."""
+        rows = self.active
+        closest = 1 - float((self.signs[rows] * (self.gradient[rows] - bias)).max())
+        return self._squared_norm() / 2 / closest**2 - self.dual if closest > 0 else math.inf

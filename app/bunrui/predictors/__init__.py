@@ -7,13 +7,18 @@ from typing import Any
 
 from bunrui.predictors.base import Predictor
 from bunrui.predictors.duels import Duels
-from bunrui.predictors.linear import LinearScores
+from bunrui.predictors.kernel_map import KernelMap
+from bunrui.predictors.linear import LinearScores, PiecewiseScores
 from bunrui.predictors.network import Network
+from bunrui.predictors.spline import Spline
 from bunrui.predictors.vote import NeighbourVote
 
 __all__ = ["Predictor", "load_predictor"]
 
-_KINDS = {kind.kind: kind for kind in (Duels, LinearScores, NeighbourVote, Network)}
+_KINDS = {
+    kind.kind: kind
+    for kind in (Duels, KernelMap, LinearScores, NeighbourVote, Network, PiecewiseScores, Spline)
+}
 
 
 def load_predictor(state: dict[str, Any]) -> Predictor:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from bunrui.errors import InputError
-from bunrui.numerics.arrays import Array, Matrix, pack, unpack
+from bunrui.kernels.items import Items
+from bunrui.numerics.arrays import Array, Matrix, is_sparse
 
 ROUNDING = 1e-14
 """The error of a float64 sum, as a share of the sizes of its terms, with room to spare."""
@@ -19,7 +21,7 @@ class Predictor(ABC):
 
     kind: ClassVar[str]
     matrices: ClassVar[tuple[str, ...]] = ()
-    """The fields that may be sparse."""
+    """The fields that may be sparse, or structured items."""
 
     @property
     @abstractmethod
@@ -30,8 +32,7 @@ class Predictor(ABC):
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array | float]:
         """Rows × classes, and how far rounding may have moved each row's scores."""
 
-    def scores(self, rows: Matrix, first_row: int = 0) -> Array:
-        """Rows × classes. The label is the first class with the largest score."""
+    def _finite_scores(self, rows: Matrix, first_row: int) -> tuple[Array, Array | float]:
         with np.errstate(over="ignore", invalid="ignore"):
             scores, noise = self._raw_scores(rows)
         if not np.isfinite(scores).all():
@@ -39,6 +40,15 @@ class Predictor(ABC):
             raise InputError(
                 f"Row {row + 1} holds values so large that its scores overflow.", code="overflow"
             )
+        return scores, noise
+
+    def values(self, rows: Matrix, first_row: int = 0) -> Array:
+        """Rows × outputs, for a projection."""
+        return self._finite_scores(rows, first_row)[0]
+
+    def scores(self, rows: Matrix, first_row: int = 0) -> Array:
+        """Rows × classes. The label is the first class with the largest score."""
+        scores, noise = self._finite_scores(rows, first_row)
         # BLAS rounds differently for different batch sizes. Making near-ties exact keeps the label
         # of a row on the boundary from depending on the rows sent with it.
         top = scores.max(axis=1, keepdims=True)
@@ -46,12 +56,40 @@ class Predictor(ABC):
 
     def state(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {"kind": self.kind, **values, **{name: pack(values[name]) for name in self.matrices}}
+        return {
+            "kind": self.kind,
+            **values,
+            **{name: _pack(values[name]) for name in self.matrices},
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         values = {name: value for name, value in state.items() if name != "kind"}
-        return cls(**values | {name: unpack(values[name]) for name in cls.matrices})
+        return cls(**values | {name: _unpack(values[name]) for name in cls.matrices})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.state(),)
+
+
+def cost_of(rows: Matrix, kernel: dict[str, Any] | None) -> int:
+    """Comparing one row with these. Only a single matrix product is sure to be quick."""
+    quick = kernel is None or kernel["type"] in ("linear", "polynomial", "rbf", "precomputed")
+    return rows.size + 20 * rows.shape[0] if quick else 1 << 40
+
+
+def _pack(rows: Matrix) -> Any:
+    """Rows as plain values, so that storing them pickles no class."""
+    if isinstance(rows, Items):
+        return rows.given()
+    if not is_sparse(rows):
+        return rows
+    return {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
+
+
+def _unpack(packed: Any) -> Matrix:
+    if isinstance(packed, list):
+        return Items(packed)
+    if not isinstance(packed, dict):
+        return packed
+    parts = (packed["data"], packed["indices"], packed["indptr"])
+    return sparse.csr_array(parts, shape=packed["shape"])

@@ -8,7 +8,7 @@ import numpy as np
 
 from bunrui.kernels import parse_kernel
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
-from bunrui.predictors.base import ROUNDING, Predictor
+from bunrui.predictors.base import ROUNDING, Predictor, cost_of
 
 
 @dataclass(kw_only=True, eq=False)
@@ -36,7 +36,7 @@ class Duels(Predictor):
 
     @property
     def cost(self) -> int:
-        return self.vectors.size + self.alphas.size + 20 * len(self.alphas) + 4 * self.biases.size
+        return cost_of(self.vectors, self.kernel) + self.alphas.size + 4 * self.biases.size
 
     def _pulls(self, rows: Matrix) -> Array:
         """[c, row, j]: the sum of α · kernel over class c's vectors in its duel with j."""

@@ -1,10 +1,10 @@
-"""One linear function a class."""
+"""Linear functions: one or several a class, or one an output."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from bunrui.numerics.arrays import Array, Matrix, is_sparse
+from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
 from bunrui.predictors.base import ROUNDING, Predictor
 
 
@@ -35,3 +35,26 @@ class LinearScores(Predictor):
             rows = rows - self.origin
         noise = ROUNDING * (abs(rows) @ self._largest_weights + self._largest_bias)
         return rows @ self.weights + biases, noise
+
+
+def linear_map(centre: Array, axes: Array) -> LinearScores:
+    return LinearScores(
+        weights=np.ascontiguousarray(axes), biases=np.zeros(axes.shape[1]), origin=centre
+    )
+
+
+@dataclass(kw_only=True, eq=False)
+class PiecewiseScores(LinearScores):
+    """A class scores the largest of its linear functions."""
+
+    kind = "piecewise"
+
+    starts: Array
+    """Each class's first column of `weights`."""
+
+    def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
+        scores, noise = np.empty((rows.shape[0], len(self.starts))), np.empty((rows.shape[0], 1))
+        for part in batches(len(scores), len(self.biases)):
+            pieces, noise[part] = super()._raw_scores(rows[part])
+            scores[part] = np.maximum.reduceat(pieces, self.starts, axis=1)
+        return scores, noise

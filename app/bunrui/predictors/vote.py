@@ -1,25 +1,26 @@
 """A vote among the nearest stored rows."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
+from bunrui.kernels import parse_kernel
 from bunrui.numerics.arrays import Array, Matrix, is_sparse, like, squared_norms
+from bunrui.numerics.distances import manhattan_distances, scipy_distances
 from bunrui.numerics.neighbours import (
     TIE,
     EuclideanSearch,
-    MetricSearch,
     Neighbours,
     NeighbourSearch,
+    TileSearch,
 )
-from bunrui.predictors.base import Predictor
+from bunrui.predictors.base import Predictor, cost_of
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
 Weighting = Literal["uniform", "distance"]
-
-SCIPY_METRICS = {"manhattan": "cityblock", "chebyshev": "chebyshev"}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -35,17 +36,22 @@ class NeighbourVote(Predictor):
     k: int
     weighting: Weighting
     metric: Metric
+    kernel: dict[str, Any] | None = None
 
-    def __post_init__(self) -> None:
-        self._search: NeighbourSearch
-        if self.metric in SCIPY_METRICS:
-            self._search = MetricSearch(self.rows, SCIPY_METRICS[self.metric])
-        else:
-            self._search = EuclideanSearch(self._placed(self.rows))
+    @cached_property
+    def _search(self) -> NeighbourSearch:
+        rows, size = self.rows, len(self.targets)
+        if self.kernel is not None:
+            return parse_kernel(self.kernel).search(rows)
+        if self.metric == "manhattan":
+            return TileSearch(size, lambda queries: manhattan_distances(queries, rows))
+        if self.metric == "chebyshev":
+            return TileSearch(size, lambda queries: scipy_distances(queries, rows, "chebyshev"))
+        return EuclideanSearch(self._placed(rows))
 
     @property
     def cost(self) -> int:
-        return self.rows.size + 4 * len(self.targets) + 500 * self.k
+        return cost_of(self.rows, self.kernel) + 500 * self.k
 
     def _placed(self, rows: Matrix) -> Matrix:
         rows = like(rows, self.rows)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bunrui.schemas.fields import CLOSED, Label
-from bunrui.schemas.rows import ColumnType
+from bunrui.schemas.rows import ColumnType, InputKind
 from bunrui.schemas.training import Scale
 
 Item = TypeVar("Item")
@@ -49,6 +49,7 @@ class TrainingReport(BaseModel):
 
     algorithm: str
     params: dict[str, Any]
+    input: InputKind = Field(description="What a row is.")
     scale: Scale
     seed: int
     classes: list[Label]

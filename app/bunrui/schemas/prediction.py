@@ -17,7 +17,7 @@ class ModelRequest(ReadOptions):
         None, description="A number or an alias. By default `production` if set, else the newest."
     )
     rows: Rows | None = Field(
-        None, description="Vectors in the order of the model's columns, or objects."
+        None, description="Vectors in the order of the model's columns, objects or items."
     )
 
 
@@ -35,4 +35,15 @@ class Prediction(BaseModel):
     scores: list[list[float]] | None = Field(
         None, description="One column a class, in the order of `classes`. Present if asked for."
     )
+    warnings: list[str]
+
+
+class TransformRequest(ModelRequest):
+    view: Annotated[StrictInt, Field(ge=1, le=2)] = Field(1, description="Which of CCA's views.")
+
+
+class Transformation(BaseModel):
+    model: str
+    version: int
+    vectors: list[list[float]]
     warnings: list[str]

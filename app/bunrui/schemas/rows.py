@@ -1,12 +1,17 @@
 """Rows sent as JSON, and the options that say how to read an uploaded file."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, StrictStr
 
 from bunrui.schemas.fields import CLOSED, LARGEST, Moderate
 
-ColumnType: TypeAlias = Literal["number", "category"]
+ColumnType: TypeAlias = Literal["number", "category", "text"]
+FileFormat: TypeAlias = Literal["csv", "libsvm", "fasta", "sdf", "tu"]
+Structure: TypeAlias = Literal["sequence", "tree", "node", "graph"]
+InputKind: TypeAlias = Literal["vector", "presence", "gram"] | Structure
+"""What a model's rows are. Presence vectors and Gram rows are vectors that are never scaled."""
+STRUCTURES = get_args(Structure)
 ColumnRef: TypeAlias = StrictStr | StrictInt
 """A column's name, or its 0-based position; -1 is the last."""
 
@@ -22,10 +27,15 @@ class NumberRows(list[list[float]]):
 
 # Without fail_fast, a million bad cells would build a million errors.
 _FAST = Field(fail_fast=True)
+_Cells: TypeAlias = Annotated[list[Cell], _FAST]
+_Part: TypeAlias = Annotated[
+    Cell | Annotated[list[Cell | _Cells], _FAST], Field(union_mode="left_to_right")
+]
+"""A cell, or the nodes, edges or profile of a structured item."""
 Rows: TypeAlias = Annotated[
     Annotated[list[Annotated[list[Moderate], _FAST]], _FAST, AfterValidator(NumberRows)]
-    | Annotated[list[Annotated[list[Cell], _FAST]], _FAST]
-    | Annotated[list[dict[str, Cell]], _FAST],
+    | Annotated[list[_Cells], _FAST]
+    | Annotated[list[dict[str, _Part] | Cell], _FAST],
     Field(union_mode="left_to_right"),
 ]
 
@@ -35,7 +45,7 @@ class ReadOptions(BaseModel):
 
     model_config = CLOSED
 
-    format: Literal["csv", "libsvm"] | None = Field(None, description="The file's format.")
+    format: FileFormat | None = Field(None, description="The file's format.")
     header: StrictBool | None = Field(None, description="Whether the file names its columns.")
     delimiter: str | None = Field(
         None, pattern=r"^[\t !#-/:-@\[-`{-~]$", description="The character between cells."

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 class MethodInfo(BaseModel):
     name: str
     summary: str
+    kind: str = Field(description="`classifier` or `projection`; for a kernel, the rows it takes.")
     params: dict[str, Any] = Field(description="A JSON Schema.")
 
 

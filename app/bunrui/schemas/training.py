@@ -28,11 +28,13 @@ class TrainRequest(TableOptions):
     name: NewName = Field(description="The model. Each success adds a version.")
     algorithm: str = Field(max_length=100, description="One of those at /algorithms.")
     params: dict[str, JsonValue] = Field({}, description="The algorithm's parameters.")
-    rows: Rows | None = Field(None, description="Vectors or objects, in place of a file.")
+    rows: Rows | None = Field(None, description="Vectors, objects or items, in place of a file.")
     columns: list[str] | None = Field(None, description="Names for the vectors' cells.")
     labels: Annotated[list[Label | None], Field(fail_fast=True)] | None = Field(
         None, description="One label a row, in place of `target`."
     )
+    paired_rows: Rows | None = Field(None, description="CCA's second view, or a spline's outputs.")
+    paired_columns: list[ColumnRef] = Field([], description="The same, as columns of the table.")
     scale: Scale = Field("standard", description="How number columns are scaled.")
     validation: Validation = Field("auto", description="`auto`, a number of folds, or `none`.")
     seed: Seed = Field(0, description="The same request and seed give the same model.")

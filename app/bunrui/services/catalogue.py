@@ -10,21 +10,27 @@ from pydantic import TypeAdapter
 from bunrui.errors import InputError, quote
 from bunrui.kernels import KERNELS
 from bunrui.learners import LEARNERS
-from bunrui.learners.base import Classifier
+from bunrui.learners.base import Classifier, Learner, PairedProjection
 from bunrui.schemas.service import Catalogue, MethodInfo
 from bunrui.schemas.training import TrainRequest
 
 
-def check_request(request: TrainRequest, has_file: bool) -> Classifier:
+def check_request(request: TrainRequest, has_file: bool) -> Learner:
     """Everything that can be refused without reading the data."""
     if (request.rows is not None) == has_file:
         raise InputError("Send either rows or a file.", code="no_rows")
     if request.columns is not None and has_file:
         raise InputError("columns names the cells of rows; a file names its own, in a header.")
-    return make_learner(request.algorithm, request.params, request.seed)
+    learner = make_learner(request.algorithm, request.params, request.seed)
+    pairings = (request.paired_rows is not None) + bool(request.paired_columns)
+    if pairings != isinstance(learner, PairedProjection):
+        needs = "needs either" if isinstance(learner, PairedProjection) else "takes neither"
+        joined = "or" if isinstance(learner, PairedProjection) else "nor"
+        raise InputError(f"{request.algorithm} {needs} paired_rows {joined} paired_columns.")
+    return learner
 
 
-def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Classifier:
+def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Learner:
     if algorithm not in LEARNERS:
         raise InputError(
             f"There is no algorithm {quote(algorithm)}; choose from {', '.join(LEARNERS)}.",
@@ -36,6 +42,12 @@ def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Classi
     return learner.from_params(params)
 
 
+def _kind(method: Any) -> str:
+    if issubclass(method, Learner):
+        return "classifier" if issubclass(method, Classifier) else "projection"
+    return "any" if "kernels" in method.__dataclass_fields__ else method._takes
+
+
 @cache
 def catalogue(ref_template: str = "#/$defs/{model}") -> Catalogue:
     def entries(methods: Mapping[str, type]) -> list[MethodInfo]:
@@ -43,6 +55,7 @@ def catalogue(ref_template: str = "#/$defs/{model}") -> Catalogue:
             MethodInfo(
                 name=name,
                 summary=(inspect.getdoc(method) or "").partition("\n\n")[0],
+                kind=_kind(method),
                 params=TypeAdapter(method).json_schema(ref_template=ref_template),
             )
             for name, method in methods.items()

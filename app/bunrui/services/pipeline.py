@@ -1,5 +1,6 @@
 """A whole fitted model: from a table to scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from bunrui.data.encoder import Encoder
 from bunrui.data.schema import MISSING, Cells, Schema
 from bunrui.data.table import Table
 from bunrui.errors import count, quote_all
-from bunrui.numerics.arrays import BATCH_CELLS, Array, batches, is_sparse
+from bunrui.numerics.arrays import BATCH_CELLS, Array, Matrix, batches
 from bunrui.predictors import Predictor, load_predictor
 from bunrui.schemas.fields import Label
 
@@ -20,12 +21,18 @@ class Pipeline:
     encoder: Encoder
     predictor: Predictor
     classes: list[Label]
+    """Empty for a projection, whose `predictor` gives its vectors."""
+    projector: Predictor | None = None
+    """A classifier's projection."""
+    paired: "Pipeline | None" = None
+    """The projection of a second view."""
 
     def __post_init__(self) -> None:
         self.cost = self.predictor.cost + 2000 * len(self.schema.levels) + self.encoder.width
 
     def state(self) -> dict[str, Any]:
-        parts = {name: getattr(self, name).state() for name in ("schema", "encoder", "predictor")}
+        names = ("schema", "encoder", "predictor", "projector", "paired")
+        parts = {name: part and part.state() for name in names for part in [getattr(self, name)]}
         return {**parts, "classes": self.classes}
 
     @classmethod
@@ -35,6 +42,8 @@ class Pipeline:
             Encoder(**state["encoder"]),
             load_predictor(state["predictor"]),
             state["classes"],
+            state["projector"] and load_predictor(state["projector"]),
+            state["paired"] and cls.from_state(state["paired"]),
         )
 
     def read(self, table: Table) -> tuple[Cells, list[str]]:
@@ -43,18 +52,22 @@ class Pipeline:
         return cells, warnings + imputation_warnings(self.schema, cells)
 
     def scores(self, cells: Cells) -> Array:
+        return self._in_parts(self.predictor.scores, cells)
+
+    def vectors(self, cells: Cells) -> Array:
+        return self._in_parts((self.projector or self.predictor).values, cells)
+
+    def _in_parts(self, compute: Callable[[Matrix, int], Array], cells: Cells) -> Array:
         size, width = cells.size, self.encoder.width
         if size * width <= BATCH_CELLS:
-            return self.predictor.scores(self.encoder.encode(cells))
+            return compute(self.encoder.encode(cells), 0)
         parts = batches(size, width, least=256 if self.encoder.sparse else 1)
-        return np.concatenate(
-            [self.predictor.scores(self.encoder.encode(cells.take(p)), p.start) for p in parts]
-        )
+        return np.concatenate([compute(self.encoder.encode(cells.take(p)), p.start) for p in parts])
 
 
 def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:
     gaps = [(schema.category_slots, cells.codes == MISSING)] if schema.levels else []
-    if not is_sparse(cells.numbers):
+    if isinstance(cells.numbers, np.ndarray):
         gaps.append((schema.number_slots, np.isnan(cells.numbers)))
     total = sum(np.count_nonzero(missing) for _, missing in gaps)
     if not total:

@@ -1,16 +1,22 @@
-"""Labels and scores for new rows, whatever protocol brought them."""
+"""Labels, scores and projections for new rows, whatever protocol brought them."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+import numpy as np
 
 from bunrui.data.json_table import json_table
 from bunrui.data.schema import Cells, Schema
 from bunrui.data.table import Table
-from bunrui.errors import InputError
+from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.prediction import ModelRequest, PredictRequest
+from bunrui.schemas.kernels import GramRequest
+from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest
+from bunrui.schemas.rows import STRUCTURES
 from bunrui.services.batching import Batcher
+from bunrui.services.gram import gram_matrix
 from bunrui.services.pipeline import Pipeline
 from bunrui.services.serving import ModelCache, Served
 
@@ -26,17 +32,50 @@ class Predictions:
 
     async def predict(self, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
         """The fields of a Prediction, with matrices left as arrays."""
-        if (request.rows is None) == (upload is None):
-            raise InputError("Send either rows or a file.", code="no_rows")
-        served = self.models.peek(request.model, request.version) or await asyncio.to_thread(
-            self.models.get, request.model, request.version
-        )
+        served = await self._served(request, upload)
+        if not served.pipeline.classes:
+            detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
+            raise InputError(detail, code="not_a_classifier")
         if request.rows is not None and len(request.rows) * served.pipeline.cost < _INLINE_COST:
             cells, warnings = _read(served.pipeline, request, None)
             scores = await self._batcher.scores(served.pipeline, cells)
             return _answer(served, request, scores, warnings)
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._pool, _predict, served, request, upload)
+        return await self._in_pool(_predict, served, request, upload)
+
+    async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
+        return await self._in_pool(_transform, await self._served(request, upload), request, upload)
+
+    async def gram(self, request: GramRequest) -> dict[str, Any]:
+        return await self._in_pool(gram_matrix, request)
+
+    async def _served(self, request: ModelRequest, upload: bytes | None) -> Served:
+        if (request.rows is None) == (upload is None):
+            raise InputError("Send either rows or a file.", code="no_rows")
+        return self.models.peek(request.model, request.version) or await asyncio.to_thread(
+            self.models.get, request.model, request.version
+        )
+
+    async def _in_pool(
+        self, work: Callable[..., dict[str, Any]], *arguments: Any
+    ) -> dict[str, Any]:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+
+
+def _transform(served: Served, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
+    pipeline = served.pipeline if request.view == 1 else served.pipeline.paired
+    if pipeline is None:
+        raise InputError(f"Model {quote(served.name)} has no second view.", code="unsupported")
+    if pipeline.classes and pipeline.projector is None:
+        detail = f"Model {quote(served.name)} has no projection; send its rows to /predict."
+        raise InputError(detail, code="not_a_projection")
+    cells, warnings = _read(pipeline, request, upload)
+    vectors = np.ascontiguousarray(pipeline.vectors(cells))
+    return {
+        "model": served.name,
+        "version": served.version,
+        "vectors": vectors,
+        "warnings": warnings,
+    }
 
 
 def _predict(served: Served, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
@@ -66,7 +105,7 @@ def _answer(
 
 def request_table(schema: Schema, request: ModelRequest, upload: bytes | None) -> Table:
     if upload is None:
-        return json_table(request.rows or [], complete=True)
+        return json_table(request.rows or [], complete=schema.kind not in STRUCTURES)
     from bunrui.data.readers import Expected, read_file  # Arrow is loaded only for files
 
     expected = Expected(

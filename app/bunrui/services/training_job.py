@@ -6,6 +6,7 @@ The learners are imported where they are used: a process that only predicts neve
 import asyncio
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from bunrui.jobs.queue import JobQueue
 from bunrui.jobs.work import JobInputs, Outcome, Report
@@ -62,12 +63,20 @@ class TrainingWork:
         return Outcome(artifact, summary.model_dump_json())
 
 
-def load_compiled_code() -> None:
-    """Compile each loop, or load it from the disk cache, by training on a tiny file."""
+def load_compiled_code(structured: bool = False) -> None:
+    """Compile each loop, or load it from the disk cache, by training on a tiny table."""
     from bunrui.services.training import train
 
-    table = b"x,label\n0,a\n1,a\n5,b\n6,b\n"
-    float64_path = {"kernel": {"gamma": 1e4}}
-    for algorithm, params in [("svm", {}), ("svm", float64_path), ("perceptron", {})]:
-        request = {"name": "warm-up", "algorithm": algorithm, "params": params}
-        train(TrainRequest.model_validate(request), table)
+    def run(algorithm: str, rows: list[Any] | None = None, **params: Any) -> None:
+        fields = {"name": "warm-up", "algorithm": algorithm, "params": params, "rows": rows}
+        request = TrainRequest.model_validate({**fields, "labels": [0, 1]})
+        train(request, b"x,y\n0,1\n5,2\n" if rows is None else None)
+
+    for algorithm in ("svm", "perceptron", "linear_svm"):
+        run(algorithm)
+    run("svm", kernel={"gamma": 1e4})  # the float64 path
+    if structured:
+        for kernel in ("marginalized_sequence", "local_alignment", "rna"):
+            run("svm", ["GGGAAACCC", "ACGU"], kernel=kernel)
+        run("svm", ["(S a)", "(S b)"], kernel="subset_tree")
+        run("svm", [{"nodes": [0, 1], "edges": [[0, 1]]}] * 2, kernel="marginalized_graph")

@@ -13,16 +13,16 @@ from bunrui.services.pipeline import Pipeline
 
 
 def validate(
-    data: LabelledData, folds: Folds, fit: Callable[[int, Array], Pipeline]
+    data: LabelledData, folds: Folds, fit: Callable[[Array], Pipeline]
 ) -> tuple[Metrics | None, list[str]]:
-    """`fit` takes a fold's number and its training rows. Returns the metrics and warnings."""
+    """`fit` takes a fold's training rows. Returns the metrics and warnings."""
     if folds.count == 0:
         return None, ["There are too few rows to validate the model, so it has no metrics."]
     classes = len(data.classes)
     confusion = np.zeros((classes, classes), int)
     for fold in range(folds.count):
         held_out = np.flatnonzero(folds.of_row == fold)
-        pipeline = fit(fold, np.flatnonzero(folds.of_row != fold))
+        pipeline = fit(np.flatnonzero(folds.of_row != fold))
         predicted = pipeline.scores(data.cells.take(held_out)).argmax(axis=1)
         np.add.at(confusion, (data.targets[held_out], predicted), 1)
     warnings = []

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bunrui.data.spelling import MISSING_NUMBERS, is_number
-from bunrui.data.table import loose
+from bunrui.data.table import LABEL_NAMES, loose
 from bunrui.errors import InputError, quote_all
 
-LABEL_NAMES = ("label", "class", "target")
 _MAX_ROWS_ABOVE = 100
 _ROWS_TO_JUDGE_BY = 20
 
@@ -90,17 +89,32 @@ class _Grid:
             for position, cells in enumerate(zip(*lower, strict=True))
             if sum(map(is_number, cells)) > sum(map(_is_word, cells))
         }
+        data = [row for row in lower if row != rows[0]]  # joined files repeat their header
+        self.lower_texts = [
+            set() if position in self.numeric else set(cells)
+            for position, cells in enumerate(zip(*data, strict=True))
+        ]
 
     def _words_and_numbers(self, row: list[str]) -> tuple[int, int]:
         cells = [cell for position, cell in enumerate(row) if position in self.numeric]
         return sum(map(_is_word, cells)), sum(map(is_number, cells))
+
+    def _mostly_recurs(self, row: list[str]) -> bool:
+        """Whether its texts come again well below, as data does and names do not."""
+        texts = [
+            (cell, below)
+            for cell, below in zip(row, self.lower_texts, strict=False)
+            if cell and below
+        ]
+        recurring = sum(cell in below for cell, below in texts)
+        return 0 < len(texts) <= 2 * recurring
 
     def count_headings(self) -> int:
         """How many rows at the top have words, and no numbers, above the number columns."""
         headings = 0
         for at, row in enumerate(self.rows[:_ROWS_TO_JUDGE_BY]):
             words, numbers = self._words_and_numbers(row)
-            if numbers:
+            if numbers or self._mostly_recurs(row):
                 break
             if words:
                 headings = at + 1
@@ -120,7 +134,7 @@ class _Grid:
             return 2 * len(names & wanted) > min(len(names), len(wanted))
         if any(_is_word(name) and name in wanted for name in names):
             return True
-        if 2 * recurring > len(texts):
+        if self._mostly_recurs(first):
             return False
         counting = len(first) > 2 and first[:-1] == [str(at) for at in range(len(first) - 1)]
         if not names.isdisjoint(LABEL_NAMES) or (counting and _is_word(first[-1])):

@@ -25,7 +25,9 @@ def decode(content: bytes, encoding: str | None) -> str:
             raise InputError(
                 f"The file cannot be read with encoding {quote(encoding)}.", code="unknown_encoding"
             ) from error
-    match = from_bytes(content, cp_isolation=_ENCODINGS).best()
+    # Its guess from letter frequencies can outrank UTF-8, which is never valid by accident.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    match = min(matches, key=lambda found: (found.encoding != "utf_8", found), default=None)
     if match is None:
         raise InputError(
             "The file is not text in UTF-8, UTF-16, cp932 or cp1252; name its encoding.",

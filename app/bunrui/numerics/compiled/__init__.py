@@ -1,1 +1,1 @@
-"""Sequential loops, compiled by Numba and cached on disk. Only training imports them."""
+"""Sequential loops, compiled by Numba and cached on disk. Each is imported on first use."""

@@ -4,29 +4,7 @@ import numpy as np
 from numba import njit
 
 from bunrui.numerics.arrays import Array
-
-
-@njit(cache=True, fastmath={"reassoc", "contract"})
-def _score(weights: Array, values: Array, columns: Array) -> float:
-    total = 0.0
-    if len(columns):
-        for t in range(len(values)):
-            total += weights[1 + columns[t]] * values[t]
-    else:
-        for t in range(len(values)):
-            total += weights[1 + t] * values[t]
-    return weights[0] + total
-
-
-@njit(cache=True)
-def _add(weights: Array, values: Array, columns: Array, amount: float) -> None:
-    weights[0] += amount
-    if len(columns):
-        for t in range(len(values)):
-            weights[1 + columns[t]] += amount * values[t]
-    else:
-        for t in range(len(values)):
-            weights[1 + t] += amount * values[t]
+from bunrui.numerics.compiled.rows import add_row, score_row
 
 
 @njit(cache=True, nogil=True)
@@ -53,21 +31,21 @@ def run_epoch(
         target, rate = targets[row], rates[targets[row]]
         if len(weights) == 1:
             amount = rate if target == 1 else -rate
-            if not amount * _score(weights[0], values, columns) > 0:
-                _add(weights[0], values, columns, amount)
-                _add(lag[0], values, columns, amount * seen)
+            if not amount * score_row(weights[0], values, columns) > 0:
+                add_row(weights[0], values, columns, amount)
+                add_row(lag[0], values, columns, amount * seen)
                 mistakes += 1
         else:
             rival, rival_score = 1 if target == 0 else 0, -np.inf
             for other in range(len(weights)):
-                score = _score(weights[other], values, columns) if other != target else -np.inf
+                score = score_row(weights[other], values, columns) if other != target else -np.inf
                 if score > rival_score:
                     rival, rival_score = other, score
-            if not _score(weights[target], values, columns) > rival_score:
-                _add(weights[target], values, columns, rate)
-                _add(lag[target], values, columns, rate * seen)
-                _add(weights[rival], values, columns, -rate)
-                _add(lag[rival], values, columns, -rate * seen)
+            if not score_row(weights[target], values, columns) > rival_score:
+                add_row(weights[target], values, columns, rate)
+                add_row(lag[target], values, columns, rate * seen)
+                add_row(weights[rival], values, columns, -rate)
+                add_row(lag[rival], values, columns, -rate * seen)
                 mistakes += 1
         seen += 1
     return mistakes

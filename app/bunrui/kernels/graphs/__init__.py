@@ -1,0 +1,1 @@
+"""Kernels between labelled graphs, such as molecules."""

@@ -1,0 +1,53 @@
+"""Dual coordinate descent for the linear SVM, with shrinking (Hsieh et al. 2008)."""
+
+import numpy as np
+from numba import njit
+
+from bunrui.numerics.arrays import Array
+from bunrui.numerics.compiled.rows import add_row, score_row
+
+
+@njit(cache=True, nogil=True)
+def descend(
+    data: Array,
+    indices: Array,
+    indptr: Array,
+    signs: Array,
+    costs: Array,
+    curvatures: Array,
+    alphas: Array,
+    weights: Array,
+    precision: float,
+    max_visits: int,
+    seed: int,
+) -> int:
+    """Update `alphas` and `weights` (bias first) until the rows still active are within
+    `precision` of optimal. Returns how many rows were visited.
+    """
+    order, state = np.arange(len(signs)), np.uint64(seed)
+    active, visits, above, below = len(order), 0, np.inf, -np.inf
+    while visits < max_visits:
+        for at in range(active - 1):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            other = at + (np.int64(state >> np.uint64(33)) * (active - at) >> 31)
+            order[at], order[other] = order[other], order[at]
+        highest, lowest, at = 0.0, 0.0, 0
+        visits += active
+        while at < active:
+            row = order[at]
+            values = data[indptr[row] : indptr[row + 1]]
+            columns = indices[indptr[row] : indptr[row + 1]]
+            slope, alpha = signs[row] * score_row(weights, values, columns) - 1.0, alphas[row]
+            if (alpha == 0 and slope > above) or (alpha == costs[row] and slope < below):
+                active -= 1
+                order[at], order[active] = order[active], row
+                continue
+            at += 1
+            alphas[row] = min(max(alpha - slope / curvatures[row], 0.0), costs[row])
+            if alphas[row] != alpha:
+                highest, lowest = max(highest, slope), min(lowest, slope)
+                add_row(weights, values, columns, (alphas[row] - alpha) * signs[row])
+        if highest - lowest <= precision:
+            break
+        above, below = highest if highest > 0 else np.inf, lowest if lowest < 0 else -np.inf
+    return visits

@@ -1,0 +1,59 @@
+"""What training a classifier and training a projection share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from bunrui.data.selection import Features
+from bunrui.jobs.work import Report
+from bunrui.kernels.precomputed import check_square
+from bunrui.learners.base import Learner
+from bunrui.learners.task import Fitted
+from bunrui.schemas.models import Metrics
+from bunrui.schemas.training import Scale
+from bunrui.services.pipeline import Pipeline
+
+AnyLearner = TypeVar("AnyLearner", bound=Learner)
+_READING_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Result:
+    learner: Learner
+    data: Features
+    scale: Scale
+    pipeline: Pipeline
+    fitted: Fitted
+    seconds: float
+    metrics: Metrics | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+class Stages:
+    """Turns the progress of each fit into the progress of the job."""
+
+    def __init__(self, report: Report) -> None:
+        self.report, self.begun, self.expected = report, 0, 1
+
+    def expect(self, more_fits: int) -> None:
+        self.expected += more_fits
+
+    def begin(self, stage: str) -> Callable[[float], None]:
+        done, self.begun = self.begun, self.begun + 1
+
+        def at(share: float) -> None:
+            fitting = (0.99 - _READING_SHARE) * (done + share) / self.expected
+            self.report(_READING_SHARE + fitting, stage)
+
+        at(0.0)
+        return at
+
+
+def prepared(learner: AnyLearner, data: Features, scale: Scale) -> tuple[AnyLearner, Scale]:
+    """The learner, told of the table's columns, and the scaling that suits its input."""
+    if learner.takes == "gram":
+        check_square(data.table_size, len(data.schema.names))
+    if data.schema.named and (kernel := learner.own_kernel()):
+        named = kernel.for_columns(data.schema.names).describe()
+        learner = learner.from_params(learner.describe() | {"kernel": named})
+    return learner, scale if learner.takes == "vector" and not learner.in_own_units else "none"

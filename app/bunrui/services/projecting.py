@@ -1,0 +1,142 @@
+"""From a request to a fitted projection."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bunrui.data.encoder import Encoder
+from bunrui.data.folds import Folds, fingerprints, make_folds
+from bunrui.data.json_table import json_table
+from bunrui.data.selection import Features, select_features, target_position
+from bunrui.data.table import Table
+from bunrui.errors import InputError, count
+from bunrui.learners.base import PairedProjection, Projection, TwoViewProjection
+from bunrui.learners.task import Task
+from bunrui.numerics.arrays import Array
+from bunrui.numerics.hashing import scrambled
+from bunrui.schemas.training import Scale, TableOptions, TrainRequest
+from bunrui.services.fitting import Result, Stages, prepared
+from bunrui.services.pipeline import Pipeline, imputation_warnings
+
+_OVERFITTED = 0.2
+
+
+def train_projection(
+    learner: Projection, table: Table, request: TrainRequest, stages: Stages
+) -> Result:
+    if table.size < 2:
+        raise InputError(f"{request.algorithm} needs two or more rows.", code="no_rows")
+    views = _views(learner, table, request)
+    learner, scale = prepared(learner, views[0], request.scale)
+    warnings = [*views[0].warnings, *imputation_warnings(views[0].schema, views[0].cells)]
+    if request.labels is not None:
+        warnings.append(f"{request.algorithm} does not use labels.")
+    for paired in views[1:]:
+        warnings += imputation_warnings(paired.schema, paired.cells)
+    hashes = sum(
+        scrambled(fingerprints(view.cells) + np.uint64(at)) for at, view in enumerate(views)
+    )
+    # In an order of their own, so that reordering the rows changes nothing, not even a sign.
+    order = np.argsort(hashes, kind="stable")
+    fitter = _Fitter(learner, views, scale, request.seed, stages)
+
+    held_out = None
+    if isinstance(learner, TwoViewProjection) and request.validation != "none":
+        one_class = np.zeros(len(order), np.intp)
+        folds = make_folds(np.asarray(hashes)[order], one_class, request.validation, request.seed)
+        held_out = fitter.held_out_correlations(order, folds)
+    result = fitter.fit(order, "fitting")
+    if isinstance(learner, TwoViewProjection):
+        result.fitted.facts["held_out_correlations"] = held_out
+        warnings += _doubts(result.fitted.facts["correlations"], held_out, len(order))
+    return replace(result, warnings=warnings)
+
+
+def _views(learner: Projection, table: Table, request: TrainRequest) -> list[Features]:
+    paired = {table.position(column, "paired_columns") for column in request.paired_columns}
+    target = None if request.labels else target_position(table, request, required=False)
+    ignore = [*request.ignore, *paired]
+    first = select_features(
+        table,
+        request.model_copy(update={"ignore": ignore}),
+        target,
+        learner.takes,
+        learner.in_own_units,
+    )
+    if not isinstance(learner, PairedProjection):
+        return [first]
+    if request.paired_rows is None:
+        rest = [at for at in range(table.width) if at not in paired]
+        options = TableOptions(ignore=[*rest], types=request.types)
+    elif len(request.paired_rows) != table.size:
+        detail = (
+            f"There are {count(table.size, 'row')} and {len(request.paired_rows):,} paired_rows."
+        )
+        raise InputError(detail, code="wrong_length")
+    else:
+        table, options = json_table(request.paired_rows), TableOptions()
+    second = select_features(table, options, None, learner.paired_takes, keep_all=True)
+    if learner.in_own_units and not (
+        set(first.schema.types + second.schema.types) == {"number"}
+        and not any(imputation_warnings(view.schema, view.cells) for view in (first, second))
+    ):
+        raise InputError(f"{request.algorithm} needs a number in every cell.", code="bad_cell")
+    dropped = [column for column in first.dropped if column.name not in second.schema.names]
+    return [replace(first, dropped=dropped), second]
+
+
+@dataclass
+class _Fitter:
+    learner: Projection
+    views: list[Features]
+    scale: Scale
+    seed: int
+    stages: Stages
+
+    def fit(self, rows: Array, stage: str) -> Result:
+        progress = self.stages.begin(stage)
+        parts = [view.cells.take(rows) for view in self.views]
+        encoders = [
+            Encoder.fit(cells, view.schema, self.scale if view.schema.kind == "vector" else "none")
+            for cells, view in zip(parts, self.views, strict=True)
+        ]
+        first, *second = (encoder.encode(c) for encoder, c in zip(encoders, parts, strict=True))
+        task = Task(first, progress=progress, positions=rows, seed=self.seed)
+        started = time.perf_counter()
+        fitted = self.learner.learn(replace(task, paired=second[0]) if second else task)
+        seconds = time.perf_counter() - started
+        paired = None
+        if fitted.paired is not None:
+            paired = Pipeline(self.views[1].schema, encoders[1], fitted.paired, [])
+        pipeline = Pipeline(self.views[0].schema, encoders[0], fitted.predictor, [], paired=paired)
+        pipeline.vectors(parts[0].take(slice(16)))  # a model that cannot must never be stored
+        return Result(self.learner, self.views[0], self.scale, pipeline, fitted, seconds)
+
+    def held_out_correlations(self, order: Array, folds: Folds) -> list[float] | None:
+        """Pooled over the folds. Each fit centres its projections and gives them variance 1."""
+        if folds.count == 0:
+            return None
+        self.stages.expect(folds.count)
+        products = []
+        for fold in range(folds.count):
+            pipeline = self.fit(order[folds.of_row != fold], "validating").pipeline
+            first, second = (view.cells.take(order[folds.of_row == fold]) for view in self.views)
+            assert pipeline.paired is not None
+            u, v = pipeline.vectors(first), pipeline.paired.vectors(second)
+            products.append(np.sum([u * v, u * u, v * v], axis=1))
+        width = min(own.shape[1] for own in products)  # a fold may lack a category
+        sums = np.sum([own[:, :width] for own in products], axis=0)
+        sizes = np.sqrt(sums[1] * sums[2])
+        return (sums[0] / np.where(sizes > 0, sizes, 1)).clip(-1, 1).tolist()
+
+
+def _doubts(correlations: list[float], held_out: list[float] | None, size: int) -> list[str]:
+    if held_out is None:
+        return ["The correlations were not checked on held-out rows, and may be chance."]
+    if held_out[0] < max(correlations[0] - _OVERFITTED, 2 / size**0.5):
+        return [
+            f"The first correlation is {correlations[0]:.2f} on the training rows and "
+            f"{held_out[0]:.2f} on {count(size, 'row')} held out in turn, so it may be chance."
+        ]
+    return []
