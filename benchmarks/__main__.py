@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-BENCHMARKS = ["svm", "serving", "structured"]
+BENCHMARKS = ["svm", "serving", "structured", "reading"]
 
 
 def main():

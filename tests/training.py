@@ -10,7 +10,7 @@ from bunrui.errors import InputError
 from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.training import TrainRequest
 from bunrui.services.pipeline import Pipeline
-from bunrui.services.prediction import request_table
+from bunrui.services.tables import table_for
 from bunrui.services.training import train
 
 XOR = {"rows": [[0, 0], [0, 1], [1, 0], [1, 1]], "labels": ["no", "yes", "yes", "no"]}
@@ -46,7 +46,9 @@ class Trained:
         pipeline = self.pipeline if view == 1 else self.pipeline.paired
         body = json.dumps({"model": "test", "rows": rows, **fields})
         request = PredictRequest.model_validate_json(body)
-        return pipeline.read(request_table(pipeline.schema, request, _bytes(file)))
+        return pipeline.read(
+            table_for(pipeline.schema, request, request.rows, _bytes(file)), request.date_order
+        )
 
     def scores(self, *rows, **fields):
         return self.pipeline.scores(self.read(*rows, **fields)[0])

@@ -16,10 +16,12 @@ from bunrui.jobs.work import JobInputs
 from bunrui.jobs.worker import exit_with_parent
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.database import Database
+from bunrui.registry.datasets import DatasetStore
 from bunrui.registry.files import FileStore
 from bunrui.registry.models import Registry
 from bunrui.registry.signals import Signals
 from bunrui.services.container import Services
+from bunrui.services.datasets import Datasets
 from bunrui.services.prediction import Predictions
 from bunrui.services.serving import ModelCache
 from bunrui.services.training_job import Trainer, TrainingWork
@@ -33,6 +35,7 @@ def build_services(settings: Settings) -> Services:
         signals = Signals(directory / "signals")
         artifacts = ArtifactStore(FileStore(directory / "artifacts"))
         inputs = JobInputs(FileStore(directory / "inputs"))
+        dataset_files = FileStore(directory / "datasets")
     except OSError as error:
         raise StorageError(
             f"The data directory {directory} cannot be used: {error.strerror}."
@@ -46,13 +49,15 @@ def build_services(settings: Settings) -> Services:
     memory_mb = settings.train_memory_mb or int(0.75 * psutil.virtual_memory().total / 2**20)
     dispatcher = Dispatcher(
         queue,
-        TrainingWork(inputs, artifacts, cores),
+        TrainingWork(inputs, artifacts, dataset_files, cores),
         JobLimits(settings.train_timeout, memory_mb),
         directory / "pool.lock",
         signals.pool,
     )
-    predictions = Predictions(ModelCache(registry), max(2, cores // settings.workers))
-    return Services(registry, queue, dispatcher, Trainer(queue), predictions)
+    models, datasets = ModelCache(registry), DatasetStore(database, dataset_files)
+    predictions = Predictions(models, max(2, cores // settings.workers))
+    trainer = Trainer(queue, datasets, models)
+    return Services(registry, queue, dispatcher, trainer, predictions, Datasets(datasets))
 
 
 def prepare(settings: Settings) -> None:
@@ -65,7 +70,7 @@ def prepare(settings: Settings) -> None:
             services.registry.get_model(DEMO_MODEL)
         except NotFoundError:
             with services.running():
-                train_demo(services.queue)
+                train_demo(services.trainer)
     services.registry.database.close()
 
 

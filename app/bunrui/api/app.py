@@ -14,6 +14,8 @@ from fastapi_offline import FastAPIOffline
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import DESCRIPTION, complete_openapi
 from bunrui.api.problems import install_problem_handlers, problem_docs
+from bunrui.api.routes.datasets import dataset_routes
+from bunrui.api.routes.evaluation import evaluation_routes
 from bunrui.api.routes.health import health_routes
 from bunrui.api.routes.jobs import job_routes
 from bunrui.api.routes.models import model_routes
@@ -38,7 +40,9 @@ def create_app(
         description=DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
-        openapi_tags=[{"name": tag} for tag in ("Train", "Predict", "Models", "Jobs", "Health")],
+        openapi_tags=[
+            {"name": tag} for tag in ("Train", "Predict", "Data sets", "Models", "Jobs", "Health")
+        ],
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
@@ -52,6 +56,8 @@ def create_app(
     add_prediction_routes(app.router, guards, services.predictions, bodies)
     for router in (
         training_routes(services.trainer, bodies),
+        evaluation_routes(services, bodies),
+        dataset_routes(services.datasets, bodies),
         model_routes(services.registry, bodies),
         job_routes(services.queue),
     ):

@@ -6,21 +6,10 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from bunrui.schemas.kernels import GramRequest
-from bunrui.schemas.models import AliasRequest
-from bunrui.schemas.prediction import PredictRequest, TransformRequest
 from bunrui.schemas.service import Problem
-from bunrui.schemas.training import TrainRequest
 
 _REFERENCE = "#/components/schemas/{model}"
-_PARSED_BY_ROUTES: list[type[BaseModel]] = [
-    TrainRequest,
-    PredictRequest,
-    TransformRequest,
-    GramRequest,
-    AliasRequest,
-    Problem,
-]
+_PARSED_BY_ROUTES: dict[type[BaseModel], None] = {Problem: None}
 _JSON_ONLY = {"rows", "columns"}
 
 DESCRIPTION = """
@@ -63,6 +52,9 @@ TRAIN_EXAMPLES = {
     },
 }
 TRANSFORM_EXAMPLES = {"After the projection's example": {"model": "plane", "rows": [[1, 1, 1]]}}
+EVALUATE_EXAMPLES = {"Vectors": {"rows": [[0.1, 0.9], [0.9, 1]], "labels": ["yes", "no"]}}
+DATASET_EXAMPLES = {"Objects": {"target": "kind", "rows": [{"grams": 180, "kind": "apple"}]}}
+APPEND_EXAMPLES = {"Objects": {"rows": [{"grams": 90, "kind": "lemon"}]}}
 GRAM_EXAMPLES = {"Sequences": {"kernel": {"type": "spectrum", "k": 2}, "rows": ["ABAB", "BABA"]}}
 PREDICT_EXAMPLES = {
     "Vectors": {"model": "xor", "rows": [[0, 1], [1, 1]], "include": ["scores"]},
@@ -74,6 +66,7 @@ def request_body(
     model: type[BaseModel], examples: dict[str, Any], form_example: dict[str, str] | None = None
 ) -> dict[str, Any]:
     """`openapi_extra` for a route. With `form_example`, it also takes a file."""
+    _PARSED_BY_ROUTES[model] = None
     content: dict[str, Any] = {
         "application/json": {
             "schema": {"$ref": _REFERENCE.format(model=model.__name__)},

@@ -1,4 +1,4 @@
-"""Cells to a matrix: imputation, scaling and one-hot categories, fitted on training rows only."""
+"""Cells to a matrix, by rules fitted on training rows only."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -6,78 +6,97 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from bunrui.data.dates import DAY, PERIODS, cycles
+from bunrui.data.scaling import column_medians, dense_scaling, imputed, sparse_spreads
 from bunrui.data.schema import MISSING, Cells, Schema
+from bunrui.data.text_weights import fit_ngrams, weighted_ngrams
 from bunrui.kernels.items import Items
-from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse
+from bunrui.numerics.arrays import Array, Matrix, dense, is_sparse
 from bunrui.schemas.training import Scale
 
-_MOST_DENSE_LEVELS = 1000
+_MOST_DENSE_COLUMNS = 1000
+_MOST_LEVELS = 100
+_MOST_NAMED_FEATURES = 5000
 # With cells under 1e100, this keeps a scaled cell's square inside float64.
 _LEAST_SPREAD = 1e-50
 
 
 @dataclass(kw_only=True, eq=False)
 class Encoder:
-    """The matrix has the number columns in order, then a column for each level seen."""
+    """The matrix has the numbers and dates, the dates' cycles, the levels, and the n-grams."""
 
     medians: Array
     centres: Array
     spreads: Array
+    cyclic: Array
+    """The date column behind each cycle."""
+    periods: Array
     modes: Array
     outputs: list[Array]
     """For each category column: level → its place among the one-hot columns, or −1."""
+    ngrams: list[tuple[Array, Array]]
+    """For each text column: the buckets used, and their weights."""
     sparse: bool
 
     def __post_init__(self) -> None:
-        self._levels = sum(int((output >= 0).sum()) for output in self.outputs)
+        self._levels = int(self.outputs[-1].max()) + 1 if self.outputs else 0
         # Negative codes index from the end, where they find "no column".
         self._lookups = [np.append(output, [-1, -1]) for output in self.outputs]
+        ngrams = sum(len(buckets) for buckets, _ in self.ngrams)
+        self.width = len(self.medians) + 2 * len(self.cyclic) + self._levels + ngrams
 
     @classmethod
     def fit(cls, cells: Cells, schema: Schema, scale: Scale) -> Self:
         numbers = np.empty((1, 0)) if isinstance(cells.numbers, Items) else cells.numbers
-        medians = _medians(numbers)
+        medians = column_medians(numbers)
         if is_sparse(numbers):
-            centres, spreads = np.zeros(numbers.shape[1]), _sparse_spreads(numbers, scale)
+            centres, spreads = np.zeros(numbers.shape[1]), sparse_spreads(numbers, scale)
         else:
-            centres, spreads = _dense_scaling(_imputed(numbers, medians), scale)
-        modes, outputs, width = [], [], 0
-        for codes, levels in zip(cells.codes.T, schema.levels, strict=True):
-            counts = np.bincount(codes[codes >= 0], minlength=max(len(levels), 1))
-            modes.append(counts.argmax())
-            seen = counts > 0
-            seen[modes[-1]] = True
-            outputs.append(np.where(seen, width + np.cumsum(seen) - 1, -1))
-            width += int(seen.sum())
-        return cls(
+            centres, spreads = dense_scaling(imputed(numbers, medians), scale)
+        dates = np.arange(len(medians))[len(medians) - len(schema.date_orders) :]
+        if len(dates) and scale == "none":  # seconds since 1970 would drown every other column
+            centres[dates], spreads[dates] = medians[dates], PERIODS["year"]
+        rounds = [(at, period) for at in dates for period in _periods(numbers[:, at])]
+        modes, outputs = _one_hot_places(cells.codes, schema.levels)
+        ngrams = [fit_ngrams(counts, len(cells.texts)) for counts in cells.texts]
+        encoder = cls(
             medians=medians,
             centres=centres,
             spreads=np.where(spreads > 0, np.maximum(spreads, _LEAST_SPREAD), 1.0),
-            modes=np.array(modes, np.intp),
+            cyclic=np.array([at for at, _ in rounds], np.intp),
+            periods=np.array([period for _, period in rounds]),
+            modes=modes,
             outputs=outputs,
-            sparse=is_sparse(numbers) or width > _MOST_DENSE_LEVELS,
+            ngrams=ngrams,
+            sparse=is_sparse(numbers),
         )
-
-    @property
-    def width(self) -> int:
-        return len(self.medians) + self._levels
+        encoder.sparse |= encoder.width - len(medians) > _MOST_DENSE_COLUMNS
+        return encoder
 
     def encode(self, cells: Cells) -> Matrix:
         if isinstance(cells.numbers, Items):
             return cells.numbers
-        numbers = self._scaled(cells.numbers)
-        if not self.outputs:
-            return sparse.csr_array(numbers) if self.sparse else numbers
-        codes = np.where(cells.codes == MISSING, self.modes, cells.codes)
+        blocks = [self._scaled(cells.numbers)]
+        if len(self.cyclic):
+            seconds = imputed(cells.numbers[:, self.cyclic], self.medians[self.cyclic])
+            blocks.append(cycles(seconds, self.periods))
+        if self.outputs:
+            blocks.append(self._one_hot(cells.codes))
+        for counts, ngrams in zip(cells.texts, self.ngrams, strict=True):
+            blocks.append(weighted_ngrams(counts, *ngrams))
+        if self.sparse:
+            return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+        return blocks[0] if len(blocks) == 1 else np.hstack([dense(block) for block in blocks])
+
+    def _one_hot(self, codes: Array) -> Matrix:
+        codes = np.where(codes == MISSING, self.modes, codes)
         places = np.stack([of[code] for of, code in zip(self._lookups, codes.T, strict=True)], 1)
         row, column = np.nonzero(places >= 0)
-        hot = row, places[row, column]
+        hot, shape = (row, places[row, column]), (len(codes), self._levels)
         if self.sparse:
-            one_hot = sparse.csr_array((np.ones(len(row)), hot), shape=(len(codes), self._levels))
-            return sparse.hstack([sparse.csr_array(numbers), one_hot], format="csr")
-        matrix = np.zeros((len(codes), self.width))
-        matrix[:, : len(self.medians)] = numbers
-        matrix[:, len(self.medians) :][hot] = 1.0
+            return sparse.csr_array((np.ones(len(row)), hot), shape=shape)
+        matrix = np.zeros(shape, np.int8)
+        matrix[hot] = 1
         return matrix
 
     def _scaled(self, numbers: Matrix) -> Matrix:
@@ -85,63 +104,57 @@ class Encoder:
             scaled = numbers.copy()
             scaled.data /= self.spreads[scaled.indices]
             return scaled
-        scaled = _imputed(dense(numbers), self.medians) - self.centres
+        scaled = imputed(dense(numbers), self.medians) - self.centres
         scaled /= self.spreads
         return scaled
 
-    def feature_names(self, schema: Schema) -> list[str]:
-        names = [schema.names[slot] for slot in schema.number_slots]
-        for slot, levels, output in zip(
-            schema.category_slots, schema.levels, self.outputs, strict=True
-        ):
-            seen = np.flatnonzero(output >= 0)
-            names += [f"{schema.names[slot]}={levels[at] if levels else ''}" for at in seen]
-        return names
+    def sources(self, schema: Schema) -> Array:
+        """The model's column that each of the matrix's comes from."""
+        numeric = np.array(schema.numeric_slots, np.intp)
+        widths = [len(np.unique(output[output >= 0])) for output in self.outputs]
+        widths += [len(buckets) for buckets, _ in self.ngrams]
+        others = schema.category_slots + (schema.of_type("text") if self.ngrams else [])
+        expanded = np.repeat(np.array(others, np.intp), widths)
+        return np.concatenate([numeric, numeric[self.cyclic].repeat(2), expanded])
+
+    def feature_names(self, schema: Schema) -> list[str] | None:
+        """None if they are just the columns' names, or too many to list."""
+        if self.width <= len(self.medians) or self.width > _MOST_NAMED_FEATURES:
+            return None
+        period_names = {period: name for name, period in PERIODS.items()}
+        details = [""] * len(self.medians)
+        details += [f" ({f} of {period_names[p]})" for p in self.periods for f in ("sin", "cos")]
+        for levels, output in zip(schema.levels, self.outputs, strict=True):
+            _, first, sharing = np.unique(
+                output[output >= 0], return_index=True, return_counts=True
+            )
+            found = zip(np.flatnonzero(output >= 0)[first], sharing, strict=True)
+            details += [f"={levels[at]}" if levels and n == 1 else " (other)" for at, n in found]
+        details += [f" (n-gram {bucket})" for buckets, _ in self.ngrams for bucket in buckets]
+        return [schema.names[at] + d for at, d in zip(self.sources(schema), details, strict=True)]
 
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
-def _imputed(numbers: Array, medians: Array) -> Array:
-    missing = np.isnan(numbers)
-    return np.where(missing, medians, numbers) if missing.any() else numbers
+def _periods(seconds: Array) -> list[float]:
+    has_clock = (seconds[~np.isnan(seconds)] % DAY).any()
+    return [period for period in PERIODS.values() if period > DAY or has_clock]
 
 
-def _medians(numbers: Matrix) -> Array:
-    medians = np.zeros(numbers.shape[1])
-    if is_sparse(numbers):
-        return medians
-    for part in batches(numbers.shape[1], len(numbers)):
-        ordered = numbers[:, part].T.copy()
-        ordered.sort()  # NaN goes last
-        present, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
-        middle = ordered[each, (present - 1) // 2] / 2 + ordered[each, present // 2] / 2
-        medians[part] = np.nan_to_num(middle)
-    return medians
-
-
-def _dense_scaling(numbers: Array, scale: Scale) -> tuple[Array, Array]:
-    if scale == "none":
-        return np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
-    low, high = numbers.min(axis=0), numbers.max(axis=0)
-    if scale == "minmax":
-        return (low + high) / 2, (high - low) / 2
-    # Measured from the minimum, a constant column has exactly no spread.
-    parts = list(batches(*numbers.shape))
-    mean = sum((numbers[part] - low).sum(axis=0) for part in parts) / len(numbers)
-    squares = sum(((numbers[part] - low - mean) ** 2).sum(axis=0) for part in parts)
-    return low + mean, np.sqrt(squares / len(numbers))
-
-
-def _sparse_spreads(numbers: Matrix, scale: Scale) -> Array:
-    """Scaling that keeps zeros at zero."""
-    if scale == "none":
-        return np.ones(numbers.shape[1])
-    if scale == "minmax":
-        return abs(numbers).max(axis=0).toarray()
-    size, width = numbers.shape
-    mean = numbers.sum(axis=0) / size
-    squares = np.bincount(numbers.indices, (numbers.data - mean[numbers.indices]) ** 2, width)
-    zeros = size - np.bincount(numbers.indices, minlength=width)
-    spreads = np.sqrt((squares + zeros * mean**2) / size)
-    return np.where(spreads > 1e-12 * np.abs(mean), spreads, np.abs(mean))
+def _one_hot_places(codes: Array, levels: list[list[str]]) -> tuple[Array, list[Array]]:
+    """Each column's mode and places. Past the most frequent levels, the rest share one place."""
+    modes, outputs, width = [], [], 0
+    for column, names in zip(codes.T, levels, strict=True):
+        counts = np.bincount(column[column >= 0], minlength=max(len(names), 1))
+        modes.append(counts.argmax())
+        seen = counts > 0
+        seen[modes[-1]] = True
+        own = seen.copy()
+        if seen.sum() > _MOST_LEVELS:
+            own[np.argsort(-counts, kind="stable")[_MOST_LEVELS:]] = False
+            own &= counts > 1
+        pooled = np.where(seen, width + own.sum(), -1)
+        outputs.append(np.where(own, width + np.cumsum(own) - 1, pooled))
+        width = int(outputs[-1].max()) + 1
+    return np.array(modes, np.intp), outputs

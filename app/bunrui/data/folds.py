@@ -62,4 +62,7 @@ def make_folds(fingerprints: Array, targets: Array, validation: Validation, seed
 
 def fingerprints(cells: Cells) -> Array:
     """A 64-bit hash of each row's values."""
-    return hashes(cells.numbers) + row_hashes(cells.codes + 3.0, cells.numbers.shape[1])
+    total, width = hashes(cells.numbers), cells.numbers.shape[1]
+    for block in (cells.codes + 3.0, *cells.texts):
+        total, width = total + row_hashes(block, width), width + block.shape[1]
+    return total

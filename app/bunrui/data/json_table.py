@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from bunrui.data.limits import MAX_COLUMNS
 from bunrui.data.spelling import is_number
-from bunrui.data.table import MAX_COLUMNS, Levels, Table
+from bunrui.data.table import Levels, Table
+from bunrui.data.wording import type_of_texts
 from bunrui.errors import InputError, count, quote
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import Cell, ColumnType, NumberRows, Rows
@@ -69,7 +71,7 @@ class VectorTable(Table):
             return None
         if any(type(cell) in _NUMBER_TYPES for cell in cells):
             return "number"
-        texts = {cell for cell in cells if isinstance(cell, str)}
+        texts = list(dict.fromkeys(cell.strip() for cell in cells if isinstance(cell, str)))
         measured = any("." in text for text in texts) and all(map(is_number, texts))
         if measured and len(texts) > _FEW_LEVELS:
             raise InputError(
@@ -77,7 +79,7 @@ class VectorTable(Table):
                 "send them as numbers, or set its type to category in types.",
                 code="ambiguous_type",
             )
-        return "category"
+        return type_of_texts(texts[:1000], len(texts), len(cells)) if texts else "category"
 
     def numbers(self, positions: Sequence[int]) -> Array:
         columns = [self.cells(position) for position in positions]

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bunrui.data.spelling import MISSING_CATEGORIES
+from bunrui.data.spelling import MISSING_LABELS, value_text
 from bunrui.data.table import Levels, loose
 from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.fields import Label, canonical_name
+from bunrui.schemas.training import LabelOptions
 
 MAX_CLASSES = 1000
 MAX_LABEL_LENGTH = 1000
@@ -25,24 +26,54 @@ class Labels:
     classes: list[Label]
     targets: Array
     """Each row's position in `classes`, or −1 where it has no label."""
+    source: str
+    """What to call the labels in messages."""
 
 
-def read_labels(
-    levels: Levels, from_text: bool, missing: Sequence[str] | None, source: str
-) -> Labels:
-    """`source` names the labels in messages."""
-    blank = {"", *(MISSING_CATEGORIES if missing is None and from_text else missing or ())}
-    present = [value for value in levels.values if str(value).strip() not in blank]
-    typed = (
-        _typed_texts([canonical_name(str(v)) for v in present])
-        if from_text
-        else _one_type(present, source)
-    )
-    classes = sorted(set(typed))
+def read_labels(levels: Levels, from_text: bool, options: LabelOptions, source: str) -> Labels:
+    missing = options.missing_labels
+    blank = {"", *(MISSING_LABELS if missing is None and from_text else missing or ())}
+    renamed = {canonical_name(written.strip()): to for written, to in options.label_map.items()}
+
+    def meant(value: Label) -> Label | None:
+        text = canonical_name(value.strip() if isinstance(value, str) else value_text(value))
+        return renamed.get(text, None if text in blank else text if from_text else value)
+
+    values = [meant(value) for value in levels.values]
+    present = [value for value in values if value is not None and value != ""]
+    if from_text and not all(value in renamed.values() for value in present):
+        texts = [value if isinstance(value, str) else value_text(value) for value in present]
+        distinct = list(dict.fromkeys(texts))
+        present = list(
+            map(dict(zip(distinct, _typed_texts(distinct), strict=True)).__getitem__, texts)
+        )
+    classes = sorted(set(_one_type(present, source)))
     position_of = {label: position for position, label in enumerate(classes)}
-    positions = {given: position_of[label] for given, label in zip(present, typed, strict=True)}
-    lookup = np.array([*(positions.get(value, -1) for value in levels.values), -1])
-    return Labels(classes, lookup[levels.codes])
+    typed = iter(present)
+    lookup = [-1 if value is None or value == "" else position_of[next(typed)] for value in values]
+    return Labels(classes, np.array([*lookup, -1])[levels.codes], source)
+
+
+def class_positions(labels: Labels, classes: Sequence[Label]) -> Array:
+    """Each row's position among a model's classes, or −1 where it has no label."""
+    known = {value_text(label): position for position, label in enumerate(classes)}
+    known |= {str(label): position for position, label in enumerate(classes)}
+    if isinstance(classes[0], bool):
+        known |= {"FALSE": 0, "TRUE": 1}
+
+    def position(label: Label) -> int | None:
+        spellings = (str(label), value_text(label), f"+{label}", str(_whole(str(label)) or label))
+        return next((known[text] for text in spellings if text in known), None)
+
+    if unknown := [label for label in labels.classes if position(label) is None]:
+        raise InputError(
+            f"The model never saw the labels {quote_all(unknown)}, only {quote_all(classes)}; "
+            "rename them with label_map, or leave them out with missing_labels.",
+            code="unknown_label",
+        )
+    if not labels.classes:
+        raise InputError(f"No row has a value in {labels.source}.", code="no_rows")
+    return np.array([*map(position, labels.classes), -1])[labels.targets]
 
 
 def _typed_texts(texts: list[str]) -> Sequence[Label]:
@@ -71,9 +102,10 @@ def _one_type(values: list[Label], source: str) -> Sequence[Label]:
     return values
 
 
-def check_classes(labels: Labels, source: str) -> list[str]:
+def check_classes(labels: Labels) -> list[str]:
     """Refuses labels that cannot be learnt, and returns warnings about the others."""
     rows, classes = int((labels.targets >= 0).sum()), labels.classes
+    source = labels.source
     if rows == 0:
         raise InputError(f"No row has a value in {source}.", code="no_rows")
     if len(classes) == 1:
@@ -103,7 +135,8 @@ def check_classes(labels: Labels, source: str) -> list[str]:
     spellings = Counter(_plain(label) for label in classes)
     if alike := [label for label in classes if spellings[_plain(label)] > 1]:
         warnings.append(
-            f"Labels that differ only in case, spacing or a last dot are apart: {quote_all(alike)}."
+            f"Labels that differ only in case, spacing or a last dot "
+            f"are apart; label_map can merge them: {quote_all(alike)}."
         )
     return warnings
 

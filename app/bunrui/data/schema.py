@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bunrui.data.spelling import MISSING_CATEGORIES, value_text
+from bunrui.data.dates import read_dates
+from bunrui.data.spelling import MISSING_CATEGORIES, MISSING_NUMBERS, value_text
 from bunrui.data.structured import fields_of, read_items
 from bunrui.data.table import Table, loose
+from bunrui.data.wording import ngram_counts
 from bunrui.errors import InputError, count, quote, quote_all
-from bunrui.numerics.arrays import Array, Matrix
-from bunrui.schemas.rows import STRUCTURES, ColumnType, InputKind
+from bunrui.numerics.arrays import Array, Matrix, dense
+from bunrui.schemas.rows import STRUCTURES, ColumnType, DateOrder, InputKind
 
 MISSING, UNSEEN = -1, -2
 
@@ -21,8 +23,11 @@ class Cells(NamedTuple):
     """A table's values, typed but not yet imputed, scaled or expanded."""
 
     numbers: Matrix
+    """The number columns and then the dates, as seconds; or structured items."""
     codes: Array
     """Rows × category columns: a level's position, MISSING or UNSEEN."""
+    texts: tuple[Matrix, ...] = ()
+    """For each text column, the counts of its hashed n-grams."""
 
     @property
     def size(self) -> int:
@@ -30,13 +35,14 @@ class Cells(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
-        """Dense parts, one after another."""
+        """Dense parts without text, one after another."""
         if len(parts) == 1:
             return parts[0]
-        return Cells(*map(np.concatenate, zip(*parts, strict=True)))
+        numbers, codes, _ = zip(*parts, strict=True)
+        return Cells(np.concatenate(numbers), np.concatenate(codes))
 
     def take(self, rows: Array | slice) -> "Cells":
-        return Cells(self.numbers[rows], self.codes[rows])
+        return Cells(self.numbers[rows], self.codes[rows], tuple(text[rows] for text in self.texts))
 
 
 @dataclass(kw_only=True)
@@ -46,6 +52,8 @@ class Schema:
     types: list[ColumnType]
     levels: list[list[str]]
     """For each category column, in order."""
+    date_orders: list[DateOrder | None]
+    """For each date column, the order of day and month that its training rows showed."""
     target: str | None
     named: bool
     """Whether the names came from the user."""
@@ -55,6 +63,8 @@ class Schema:
     target_position: int | None
     first_index: int | None
     """A LIBSVM training file's first feature index."""
+    reading: dict[str, Any]
+    label_options: dict[str, Any]
 
     def state(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -63,8 +73,21 @@ class Schema:
         return [slot for slot, column_type in enumerate(self.types) if column_type == kind]
 
     @cached_property
-    def number_slots(self) -> list[int]:
-        return self.of_type("number")
+    def numeric_slots(self) -> list[int]:
+        return self.of_type("number") + self.of_type("date")
+
+    @cached_property
+    def _only_numbers(self) -> bool:
+        return set(self.types) == {"number"}
+
+    def positions_of(self, kind: ColumnType) -> list[int]:
+        return [self.source_positions[slot] for slot in self.of_type(kind)]
+
+    def target_in(self, table: Table) -> int | None:
+        """Where a later table has the labels, if it is laid out as the training table was."""
+        if table.header is not None and self.target is not None and self.named:
+            return table.find(self.target)
+        return self.target_position if table.width == self.source_width else None
 
     @cached_property
     def category_slots(self) -> list[int]:
@@ -74,11 +97,16 @@ class Schema:
     def _lookups(self) -> list["_Lookup"]:
         return [_Lookup(levels) for levels in self.levels]
 
-    def line_up(self, table: Table) -> Sequence[int]:
-        """Where each of the model's columns is in `table`."""
+    def line_up(self, table: Table, target: int | None = None) -> Sequence[int]:
+        """Where each of the model's columns is in `table`, which has labels at `target`."""
         if self.kind in STRUCTURES:
             return self._item_columns(table)
         refuse_items(table)
+        if target is not None and (table.header is None or not self.named):
+            if (target, table.width) == (self.target_position, self.source_width):
+                return self.source_positions
+            if table.width == len(self.names) + 1:
+                return [position for position in range(table.width) if position != target]
         return self._columns(table)
 
     def _item_columns(self, table: Table) -> Sequence[int]:
@@ -129,11 +157,17 @@ class Schema:
             )
         return [at for at in positions if at is not None]
 
-    def read(self, table: Table, positions: Sequence[int], warnings: list[str]) -> Cells:
+    def read(
+        self,
+        table: Table,
+        positions: Sequence[int],
+        warnings: list[str],
+        date_order: DateOrder | None = None,
+    ) -> Cells:
         codes = np.empty((table.size, len(self.levels)), np.intp)
         if self.kind in STRUCTURES:
             return Cells(read_items(table, self.kind, positions), codes)
-        if not self.levels:
+        if self._only_numbers:
             return Cells(table.numbers(positions), codes)
         for column, slot in enumerate(self.category_slots):
             given = table.levels(positions[slot])
@@ -145,7 +179,13 @@ class Schema:
                     f"Column {quote(self.names[slot])} has categories unseen in training, "
                     f"encoded as none: {quote_all(unseen)}."
                 )
-        return Cells(table.numbers([positions[slot] for slot in self.number_slots]), codes)
+        numbers = table.numbers([positions[slot] for slot in self.of_type("number")])
+        dates = [
+            read_dates(table, positions[slot], date_order or order)[0]
+            for slot, order in zip(self.of_type("date"), self.date_orders, strict=True)
+        ]
+        texts = tuple(ngram_counts(table.levels(positions[slot])) for slot in self.of_type("text"))
+        return Cells(np.column_stack([dense(numbers), *dates]) if dates else numbers, codes, texts)
 
 
 def refuse_items(table: Table) -> None:
@@ -171,6 +211,7 @@ class _Lookup:
         for code, level in enumerate(levels):
             key = _loose_level(level)
             self.loose[key] = UNSEEN if key in self.loose else code
+        self.loose = {**dict.fromkeys(MISSING_NUMBERS, MISSING), **self.loose}
 
     def code(self, value: object) -> int:
         text = value_text(value)

@@ -1,15 +1,17 @@
 """How numbers and missing cells are written. The patterns suit both `re` and Arrow's RE2."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 DecimalMark: TypeAlias = Literal[".", ","]
 
 MISSING_NUMBERS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
-"""In lower case. In a column of categories these could be real values, all but the first two."""
+"""In lower case. In a column of categories some could be real values."""
 
-MISSING_CATEGORIES = ("", "?")
+MISSING_LABELS = ("", "?")
+MISSING_CATEGORIES = (*MISSING_LABELS, "#N/A", "nan", "NaN", "null", "NULL")
 
 GROUP_SPACES = " '’\u00a0\u202f"
 
@@ -46,10 +48,16 @@ def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
 def value_text(value: object) -> str:
     """One spelling for a value, whether it came as text or as JSON: 2, 2.0 and "2" are "2"."""
     if isinstance(value, str):
-        text = value.strip()
+        text = unicodedata.normalize("NFC", value.strip())
+        if text in ("TRUE", "True", "FALSE", "False"):
+            return text.lower()
         whole, point, fraction = text.partition(".")
         padded = point and fraction and not fraction.strip("0")
         return whole if padded and whole.removeprefix("-").isdecimal() else text
     if isinstance(value, bool):
         return str(value).lower()
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(
+        int(value)
+        if isinstance(value, float) and value.is_integer() and abs(value) < 1e16
+        else value
+    )

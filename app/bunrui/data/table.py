@@ -3,7 +3,7 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from bunrui.numerics.arrays import Array, Matrix
 from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
-MAX_COLUMNS = 1_000_000
 LABEL_NAMES = ("label", "class", "target")
 
 
@@ -30,6 +29,11 @@ class Table(ABC):
     """The columns' names, if the source gave any."""
     is_text = False
     """Whether the cells came as text, and not as typed values."""
+    is_sparse = False
+    label_column: int | None = None
+    """Where the format says that the labels are."""
+    reading: Mapping[str, Any] = {}
+    """What the reader found: the format, the encoding, the delimiter and so on."""
     first_index = 0
     """The number in the first column's made-up name."""
     notes: Sequence[str] = ()
@@ -51,6 +55,9 @@ class Table(ABC):
     def cells(self, position: int) -> list[Any]:
         codes, values = self.levels(position)
         return [None if code < 0 else values[code] for code in codes.tolist()]
+
+    def first_cells(self, position: int, size: int) -> list[Any]:
+        return self.cells(position)[:size]
 
     def where(self, row: int) -> str:
         return f"Row {row + 1}"

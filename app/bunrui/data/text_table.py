@@ -1,7 +1,9 @@
 """A table whose cells are text, as read from a file. This is where text becomes numbers."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +15,12 @@ from bunrui.data.spelling import (
     MISSING_NUMBERS,
     NUMBER,
     DecimalMark,
+    decimal_mark,
+    value_text,
 )
 from bunrui.data.table import Levels, Table
-from bunrui.numerics.arrays import Array
+from bunrui.data.wording import type_of_texts
+from bunrui.numerics.arrays import Array, batches
 from bunrui.schemas.fields import LARGEST
 from bunrui.schemas.rows import ColumnType
 
@@ -23,6 +28,7 @@ Texts: TypeAlias = Any
 """An Arrow array of trimmed strings."""
 
 _FEW_LEVELS = 10
+_CURRENCIES = "$€£¥円"
 
 
 def _matching(cells: Texts, pattern: str) -> Any:
@@ -33,72 +39,115 @@ def _missing(cells: Texts) -> Any:
     return pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_NUMBERS))
 
 
+def moderate(values: Array) -> Array | None:
+    return None if (np.abs(values) > LARGEST).any() else values
+
+
+def plain_numbers(cells: Texts) -> Array | None:
+    """The usual case, which needs no pattern matching."""
+    for gaps in (False, True):
+        with suppress(pa.ArrowInvalid):
+            present = pc.if_else(_missing(cells), None, cells) if gaps else cells
+            return moderate(np.array(pc.cast(present, pa.float64())))
+    return None
+
+
+def _undecorated(cells: Texts) -> Texts:
+    """Without full-width digits, an accountant's minus, or a currency that is the only one."""
+    cells = pc.utf8_normalize(cells, "NFKC")
+    used = [sign for sign in _CURRENCIES if pc.any(pc.match_substring(cells, sign)).as_py()]
+    if len(used) == 1:
+        cells = pc.replace_substring_regex(cells, f"^([-−(]?)[{used[0]}] ?| ?[{used[0]}]$", r"\1")
+    return pc.replace_substring_regex(cells, r"^\(([0-9][0-9.,]*)\)$|^([0-9][0-9.,]*)-$", r"-\1\2")
+
+
+class Column:
+    declared: ColumnType | None = None
+
+    def __init__(self, size: int, load: Callable[[], Texts], numbers: Array | None) -> None:
+        """`numbers` are the cells' values, if all are plain numbers or missing."""
+        self.size, self._load, self.numbers = size, load, numbers
+
+    @classmethod
+    def of(cls, cells: Sequence[str], decimal: DecimalMark | None = ".") -> Self:
+        texts = pa.chunked_array([cells], pa.string())
+        return cls(len(cells), lambda: texts, None if decimal == "," else plain_numbers(texts))
+
+    @cached_property
+    def texts(self) -> Texts:
+        return self._load()
+
+    def is_blank(self) -> bool:
+        if self.numbers is not None and not np.isnan(self.numbers).all():
+            return False
+        return bool(pc.max(pc.binary_length(self.texts)).as_py() == 0)
+
+
 class TextTable(Table):
     is_text = True
+    doubtful_marks = ""
+    """Those that nothing shows to be the decimal mark or a thousands separator."""
 
     def __init__(
         self,
-        columns: list[Texts],
+        columns: list[Column],
         header: list[str] | None,
         decimal: DecimalMark | None,
-        locate: Callable[[int], str],
-        notes: Sequence[str] = (),
+        locate: Callable[[int], str] | None = None,
     ) -> None:
-        """`decimal` is None when nothing in the file tells which mark it uses."""
-        self.columns, self.header, self.decimal = columns, header, decimal
-        self.locate, self.notes = locate, notes
-        self.size, self.width = len(columns[0]), len(columns)
+        self.columns, self.header, self.decimal, self.locate = columns, header, decimal, locate
+        self.size, self.width = columns[0].size, len(columns)
 
     def where(self, row: int) -> str:
-        return f"Row {row + 1} ({self.locate(row)})"
+        return f"Row {row + 1}" + (f" ({self.locate(row)})" if self.locate else "")
 
     def guess_type(self, position: int) -> ColumnType | None:
-        if self._plain_numbers(position) is not None:
-            return "number"
-        counted = pc.value_counts(self.columns[position])
+        column = self.columns[position]
+        if column.declared:
+            return column.declared
+        if column.numbers is not None:
+            return None if np.isnan(column.numbers).all() else "number"
+        counted = pc.value_counts(column.texts)
         counted = counted.filter(pc.invert(_missing(counted.field("values"))))
         if len(counted) == 0:
             return None
         values, counts = counted.field("values"), counted.field("counts").to_numpy()
         plain, decorated = (
-            _matching(values, pattern).to_numpy(zero_copy_only=False)
+            _matching(_undecorated(values), pattern).to_numpy(zero_copy_only=False)
             for pattern in ("|".join(NUMBER.values()), DECORATED_NUMBER)
         )
         # A few stray cells make a number column with errors in it, not hundreds of categories.
         strays = counts[~plain].sum()
         if strays <= max(1, counts.sum() // 20) and strays < counts[plain].sum():
             return "number"
-        measured = counts[decorated].sum() >= 0.9 * counts.sum()
-        return "number" if measured and decorated.sum() > 2 * _FEW_LEVELS else "category"
+        if counts[decorated].sum() >= 0.9 * counts.sum() and decorated.sum() > 2 * _FEW_LEVELS:
+            return "number"
+        return type_of_texts(values[:1000].to_pylist(), len(values), int(counts.sum()))
 
     def numbers(self, positions: Sequence[int]) -> Array:
+        columns = [self._numbers(position) for position in positions]
         matrix = np.empty((self.size, len(positions)))
-        for slot, position in enumerate(positions):
-            values = self._plain_numbers(position)
-            matrix[:, slot] = self._spelled_numbers(position) if values is None else values
+        for part in batches(self.size, len(positions), 1 << 16, least=4096):
+            for slot, values in enumerate(columns):
+                matrix[part, slot] = values[part]
         return matrix
 
-    def _plain_numbers(self, position: int) -> Array | None:
-        """The usual case, which needs no pattern matching."""
-        if self.decimal == ",":
-            return None
-        try:
-            values = pc.cast(self.columns[position], pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            return None
-        return values if (np.abs(values) <= LARGEST).all() else None
-
-    def _spelled_numbers(self, position: int) -> Array:
-        column, mark = self.columns[position], self.decimal or "."
-        cells = pc.if_else(_missing(column), None, column)
+    def _numbers(self, position: int) -> Array:
+        column, mark, doubts = self.columns[position], self.decimal or ".", self.doubtful_marks
+        if column.numbers is not None and "." not in self.doubtful_marks:
+            return column.numbers
+        cells = pc.if_else(_missing(column.texts), None, _undecorated(column.texts))
+        if doubts:  # the file's first rows proved nothing, but this column may
+            marked = cells.filter(pc.match_substring_regex(cells, "[.,]"))[:10_000].to_pylist()
+            mark, doubts = (proven, "") if (proven := decimal_mark(marked)) else (mark, doubts)
         self._refuse(
             position,
             pc.invert(_matching(cells, NUMBER[mark])),
             "is not a number; correct it, or set the column's type to category in types",
         )
-        if self.decimal is None:
-            doubt = "could have a decimal comma or a thousands separator; set decimal to say"
-            self._refuse(position, pc.match_substring(cells, ","), doubt)
+        for doubtful in doubts:
+            doubt = "could have a decimal mark or a thousands separator; set decimal to say"
+            self._refuse(position, pc.match_substring(cells, doubtful), doubt)
         group = "," if mark == "." else "."
         cells = pc.replace_substring_regex(cells, f"[{group}{GROUP_SPACES}+]", "")
         cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
@@ -109,13 +158,26 @@ class TextTable(Table):
     def _refuse(self, position: int, bad: Any, complaint: str) -> None:
         row = pc.index(bad, True).as_py()
         if row >= 0:
-            raise self.bad_cell(row, position, self.columns[position][row].as_py(), complaint)
+            raise self.bad_cell(row, position, self.columns[position].texts[row].as_py(), complaint)
 
     def levels(self, position: int) -> Levels:
-        return text_levels(self.columns[position])
+        return text_levels(self.columns[position].texts)
+
+    def first_cells(self, position: int, size: int) -> list[Any]:
+        column = self.columns[position]
+        if (
+            column.numbers is not None and self.size * self.width > 1_000_000
+        ):  # its text may be gone
+            return [
+                "" if np.isnan(value) else value_text(value)
+                for value in column.numbers[:size].tolist()
+            ]
+        return column.texts[:size].to_pylist()
 
     def writes_missing_as(self, marker: str, positions: Sequence[int]) -> bool:
-        return any(pc.index(self.columns[at], marker).as_py() >= 0 for at in positions)
+        columns = (self.columns[position] for position in positions)
+        gappy = (c for c in columns if c.numbers is None or np.isnan(c.numbers).any())
+        return any(pc.index(column.texts, marker).as_py() >= 0 for column in gappy)
 
 
 def text_levels(cells: Texts) -> Levels:

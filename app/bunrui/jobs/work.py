@@ -1,6 +1,7 @@
 """What passes between the queue and the function that it runs."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple, Protocol, TypeAlias
 
 from bunrui.errors import BunruiError, InputError, StorageError
@@ -38,9 +39,9 @@ class JobInputs:
                 with self.files.create(key) as file:
                     file.write(content)
 
-    def load(self, job_id: str) -> tuple[bytes, bytes | None]:
+    def load(self, job_id: str) -> tuple[bytes, Path | None]:
         request, upload = _keys(job_id)
-        content = self.files.read(upload) if self.files.exists(upload) else None
+        content = self.files.path(upload) if self.files.exists(upload) else None
         return self.files.read(request), content
 
     def delete(self, job_id: str) -> None:

@@ -90,7 +90,8 @@ class Polynomial(Kernel):
         return FactoredGram(rows, Factors(self._left, self._right, self._power, fits_float32))
 
     def diagonal(self, rows: Matrix) -> Array:
-        return self._power((self.gamma or 1.0) * squared_norms(rows) + self.coef0)
+        with np.errstate(over="ignore"):  # the Gram matrix refuses it
+            return self._power((self.gamma or 1.0) * squared_norms(rows) + self.coef0)
 
     def distances_to(self, rows: Matrix) -> Callable[[Matrix], Array]:
         """With lifted rows of lengths r and s: (rᵈ − sᵈ)² + 2((rs)ᵈ − (u·v)ᵈ), each factored."""

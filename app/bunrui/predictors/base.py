@@ -11,6 +11,9 @@ from bunrui.errors import InputError
 from bunrui.kernels.items import Items
 from bunrui.numerics.arrays import Array, Matrix, is_sparse
 
+SLOW = 1 << 40
+"""The cost of work that is never to be done on an event loop."""
+
 ROUNDING = 1e-14
 """The error of a float64 sum, as a share of the sizes of its terms, with room to spare."""
 
@@ -74,7 +77,7 @@ class Predictor(ABC):
 def cost_of(rows: Matrix, kernel: dict[str, Any] | None) -> int:
     """Comparing one row with these. Only a single matrix product is sure to be quick."""
     quick = kernel is None or kernel["type"] in ("linear", "polynomial", "rbf", "precomputed")
-    return rows.size + 20 * rows.shape[0] if quick else 1 << 40
+    return rows.size + 20 * rows.shape[0] if quick else SLOW
 
 
 def _pack(rows: Matrix) -> Any:

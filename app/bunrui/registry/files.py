@@ -40,6 +40,9 @@ class FileStore:
         except OSError as error:
             raise StorageError(f"A stored file cannot be read: {error.strerror}.") from error
 
+    def path(self, key: str) -> Path:
+        return self.directory / key
+
     def exists(self, key: str) -> bool:
         return (self.directory / key).exists()
 

@@ -74,3 +74,15 @@ jobs = Table(
     Column("finished_at", Double),
     sqlite_autoincrement=True,
 )
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("id", String(32), nullable=False, unique=True),
+    Column("name", String(400)),
+    Column("created_at", Double, nullable=False),
+    Column("manifest", Text, nullable=False),
+    Column("summary", Text, nullable=False),
+    sqlite_autoincrement=True,
+)

@@ -6,7 +6,16 @@ from typing import Any
 from bunrui.errors import MAX_FINDINGS, InputError, quote, shorten
 
 # pydantic puts the names of a union's members in an error's location; users never wrote them.
-_TYPE_NAMES = ("list[", "dict[", "tuple[", "function-", "constrained-", "literal[", "union[")
+_TYPE_NAMES = (
+    "list[",
+    "dict[",
+    "tuple[",
+    "function-",
+    "constrained-",
+    "literal[",
+    "union[",
+    "nullable[",
+)
 _SCALAR_NAMES = {"str", "int", "float", "bool"}
 
 

@@ -52,8 +52,12 @@ class TrainingReport(BaseModel):
     input: InputKind = Field(description="What a row is.")
     scale: Scale
     seed: int
+    settings: dict[str, Any] = Field(description="The request's other settings, where it set any.")
     classes: list[Label]
     rows: int
+    data_sha256: str
+    dataset: str | None
+    reading: dict[str, Any] = Field(description="How the file was read.")
     target: str | None
     columns: list[ColumnInfo]
     dropped: list[DroppedColumn]

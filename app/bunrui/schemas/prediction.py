@@ -1,14 +1,18 @@
 """The request that asks a model for labels, and its answer."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field, StrictInt
 
 from bunrui.schemas.fields import Label, Name
-from bunrui.schemas.rows import ReadOptions, Rows
+from bunrui.schemas.rows import ColumnRef, ReadOptions, Rows
 
 VersionRef: TypeAlias = StrictInt | Name
 """A version's number, or an alias."""
+
+Kept: TypeAlias = Annotated[
+    dict[str, list[Any]] | None, Field(description="The columns in `keep`.")
+]
 
 
 class ModelRequest(ReadOptions):
@@ -18,6 +22,9 @@ class ModelRequest(ReadOptions):
     )
     rows: Rows | None = Field(
         None, description="Vectors in the order of the model's columns, objects or items."
+    )
+    keep: tuple[ColumnRef, ...] = Field(
+        (), description="Input columns to return beside the answer."
     )
 
 
@@ -35,6 +42,7 @@ class Prediction(BaseModel):
     scores: list[list[float]] | None = Field(
         None, description="One column a class, in the order of `classes`. Present if asked for."
     )
+    kept: Kept = None
     warnings: list[str]
 
 
@@ -46,4 +54,5 @@ class Transformation(BaseModel):
     model: str
     version: int
     vectors: list[list[float]]
+    kept: Kept = None
     warnings: list[str]

@@ -6,8 +6,11 @@ from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, St
 
 from bunrui.schemas.fields import CLOSED, LARGEST, Moderate
 
-ColumnType: TypeAlias = Literal["number", "category", "text"]
-FileFormat: TypeAlias = Literal["csv", "libsvm", "fasta", "sdf", "tu"]
+ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+FileFormat: TypeAlias = Literal[
+    "csv", "tsv", "xlsx", "parquet", "arff", "jsonl", "libsvm", "fasta", "sdf", "tu"
+]
 Structure: TypeAlias = Literal["sequence", "tree", "node", "graph"]
 InputKind: TypeAlias = Literal["vector", "presence", "gram"] | Structure
 """What a model's rows are. Presence vectors and Gram rows are vectors that are never scaled."""
@@ -52,6 +55,8 @@ class ReadOptions(BaseModel):
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
     encoding: str | None = Field(None, max_length=40, description="Such as utf-8 or cp932.")
+    sheet: ColumnRef | None = Field(None, description="A workbook's sheet, by name or position.")
+    date_order: DateOrder | None = Field(None, description="How to read dates like 01/02/2026.")
     first_index: Annotated[StrictInt, Field(ge=0, le=1)] | None = Field(
         None, description="The index of the first feature in a LIBSVM file."
     )

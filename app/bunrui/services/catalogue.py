@@ -13,14 +13,12 @@ from bunrui.learners import LEARNERS
 from bunrui.learners.base import Classifier, Learner, PairedProjection
 from bunrui.schemas.service import Catalogue, MethodInfo
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.tables import require_one_source
 
 
 def check_request(request: TrainRequest, has_file: bool) -> Learner:
     """Everything that can be refused without reading the data."""
-    if (request.rows is not None) == has_file:
-        raise InputError("Send either rows or a file.", code="no_rows")
-    if request.columns is not None and has_file:
-        raise InputError("columns names the cells of rows; a file names its own, in a header.")
+    require_one_source(request, has_file)
     learner = make_learner(request.algorithm, request.params, request.seed)
     pairings = (request.paired_rows is not None) + bool(request.paired_columns)
     if pairings != isinstance(learner, PairedProjection):

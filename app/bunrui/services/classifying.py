@@ -3,10 +3,11 @@
 import time
 from dataclasses import replace
 
+import numpy as np
+
 from bunrui.data.encoder import Encoder
 from bunrui.data.folds import fingerprints, make_folds
-from bunrui.data.selection import LabelledData, select
-from bunrui.data.table import Table
+from bunrui.data.selection import LabelledData
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import Task
 from bunrui.numerics.arrays import Array
@@ -17,9 +18,8 @@ from bunrui.services.validation import validate
 
 
 def train_classifier(
-    learner: Classifier, table: Table, request: TrainRequest, stages: Stages
+    learner: Classifier, data: LabelledData, request: TrainRequest, stages: Stages
 ) -> Result:
-    data = select(table, request, request.labels, learner.takes)
     learner, scale = prepared(learner, data, request.scale)
     warnings, metrics = data.warnings + imputation_warnings(data.schema, data.cells), None
 
@@ -43,11 +43,13 @@ def train_classifier(
     def fit_fold(rows: Array) -> Pipeline:
         return fit(data.take(rows), "validating").pipeline
 
+    hashes = fingerprints(data.cells)
     if request.validation != "none":
-        folds = make_folds(fingerprints(data.cells), data.targets, request.validation, request.seed)
+        folds = make_folds(hashes, data.targets, request.validation, request.seed)
         stages.expect(folds.count)
         metrics, about_folds = validate(data, folds, fit_fold)
         warnings += about_folds
     result = fit(data, "fitting")
     result.pipeline.scores(data.cells.take(slice(16)))  # a model that cannot must never be stored
+    result.pipeline.seen = np.unique(hashes)
     return replace(result, metrics=metrics, warnings=warnings)

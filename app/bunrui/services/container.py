@@ -8,6 +8,7 @@ from bunrui.errors import BunruiError
 from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.jobs.queue import JobQueue
 from bunrui.registry.models import Registry
+from bunrui.services.datasets import Datasets
 from bunrui.services.prediction import Predictions
 from bunrui.services.training_job import Trainer
 
@@ -19,6 +20,7 @@ class Services:
     dispatcher: Dispatcher
     trainer: Trainer
     predictions: Predictions
+    datasets: Datasets
 
     @contextmanager
     def running(self) -> Iterator[None]:

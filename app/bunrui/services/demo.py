@@ -3,13 +3,13 @@
 import time
 
 from bunrui.errors import BunruiError
-from bunrui.jobs.queue import JobQueue
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.training_job import Trainer
 
 DEMO_MODEL = "iris"
 
 
-def train_demo(queue: JobQueue) -> None:
+def train_demo(trainer: Trainer) -> None:
     """Train on Anderson and Fisher's irises, as scikit-learn ships them. Needs a dispatcher."""
     from sklearn.datasets import load_iris  # slow, and needed once
 
@@ -21,8 +21,8 @@ def train_demo(queue: JobQueue) -> None:
         rows=iris.data.tolist(),
         labels=iris.target_names[iris.target].tolist(),
     )
-    job_id = queue.submit(DEMO_MODEL, request.model_dump_json().encode(), None)
-    while not (job := queue.get(job_id)).finished:
+    job_id = trainer.submit(request, request.model_dump_json().encode(), None)
+    while not (job := trainer.queue.get(job_id)).finished:
         time.sleep(0.05)
     if job.error is not None:
         raise BunruiError(f"The demo model could not be trained: {job.error.detail}")

@@ -12,7 +12,9 @@ from bunrui.data.table import Table
 from bunrui.errors import count, quote_all
 from bunrui.numerics.arrays import BATCH_CELLS, Array, Matrix, batches
 from bunrui.predictors import Predictor, load_predictor
+from bunrui.predictors.base import SLOW
 from bunrui.schemas.fields import Label
+from bunrui.schemas.rows import DateOrder
 
 
 @dataclass(eq=False)
@@ -26,14 +28,18 @@ class Pipeline:
     """A classifier's projection."""
     paired: "Pipeline | None" = None
     """The projection of a second view."""
+    seen: Array | None = None
+    """The training rows' fingerprints, sorted."""
 
     def __post_init__(self) -> None:
         self.cost = self.predictor.cost + 2000 * len(self.schema.levels) + self.encoder.width
+        if self.encoder.sparse or self.encoder.ngrams:
+            self.cost = SLOW
 
     def state(self) -> dict[str, Any]:
         names = ("schema", "encoder", "predictor", "projector", "paired")
         parts = {name: part and part.state() for name in names for part in [getattr(self, name)]}
-        return {**parts, "classes": self.classes}
+        return {**parts, "classes": self.classes, "seen": self.seen}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -44,11 +50,19 @@ class Pipeline:
             state["classes"],
             state["projector"] and load_predictor(state["projector"]),
             state["paired"] and cls.from_state(state["paired"]),
+            state["seen"],
         )
 
-    def read(self, table: Table) -> tuple[Cells, list[str]]:
+    def has_seen(self, fingerprints: Array) -> Array:
+        assert self.seen is not None
+        places = np.searchsorted(self.seen, fingerprints).clip(max=len(self.seen) - 1)
+        return self.seen[places] == fingerprints
+
+    def read(
+        self, table: Table, date_order: DateOrder | None = None, target: int | None = None
+    ) -> tuple[Cells, list[str]]:
         warnings = list(table.notes)
-        cells = self.schema.read(table, self.schema.line_up(table), warnings)
+        cells = self.schema.read(table, self.schema.line_up(table, target), warnings, date_order)
         return cells, warnings + imputation_warnings(self.schema, cells)
 
     def scores(self, cells: Cells) -> Array:
@@ -68,7 +82,7 @@ class Pipeline:
 def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:
     gaps = [(schema.category_slots, cells.codes == MISSING)] if schema.levels else []
     if isinstance(cells.numbers, np.ndarray):
-        gaps.append((schema.number_slots, np.isnan(cells.numbers)))
+        gaps.append((schema.numeric_slots, np.isnan(cells.numbers)))
     total = sum(np.count_nonzero(missing) for _, missing in gaps)
     if not total:
         return []

@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from bunrui.data.json_table import json_table
-from bunrui.data.schema import Cells, Schema
-from bunrui.data.table import Table
+from bunrui.data.schema import Cells
 from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest
-from bunrui.schemas.rows import STRUCTURES
 from bunrui.services.batching import Batcher
 from bunrui.services.gram import gram_matrix
 from bunrui.services.pipeline import Pipeline
 from bunrui.services.serving import ModelCache, Served
+from bunrui.services.tables import table_for
 
 # About a millisecond of multiplications. Under it, a thread would cost more than the work.
 _INLINE_COST = 2_000_000
@@ -37,9 +35,9 @@ class Predictions:
             detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
             raise InputError(detail, code="not_a_classifier")
         if request.rows is not None and len(request.rows) * served.pipeline.cost < _INLINE_COST:
-            cells, warnings = _read(served.pipeline, request, None)
+            cells, answer = _read(served, request, None)
             scores = await self._batcher.scores(served.pipeline, cells)
-            return _answer(served, request, scores, warnings)
+            return answer | _decided(served.pipeline, request, scores)
         return await self._in_pool(_predict, served, request, upload)
 
     async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
@@ -68,50 +66,32 @@ def _transform(served: Served, request: TransformRequest, upload: bytes | None) 
     if pipeline.classes and pipeline.projector is None:
         detail = f"Model {quote(served.name)} has no projection; send its rows to /predict."
         raise InputError(detail, code="not_a_projection")
-    cells, warnings = _read(pipeline, request, upload)
-    vectors = np.ascontiguousarray(pipeline.vectors(cells))
-    return {
-        "model": served.name,
-        "version": served.version,
-        "vectors": vectors,
-        "warnings": warnings,
-    }
+    cells, answer = _read(served._replace(pipeline=pipeline), request, upload)
+    return answer | {"vectors": np.ascontiguousarray(pipeline.vectors(cells))}
 
 
 def _predict(served: Served, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
-    cells, warnings = _read(served.pipeline, request, upload)
-    return _answer(served, request, served.pipeline.scores(cells), warnings)
+    cells, answer = _read(served, request, upload)
+    return answer | _decided(served.pipeline, request, served.pipeline.scores(cells))
 
 
 def _read(
-    pipeline: Pipeline, request: ModelRequest, upload: bytes | None
-) -> tuple[Cells, list[str]]:
-    return pipeline.read(request_table(pipeline.schema, request, upload))
+    served: Served, request: ModelRequest, upload: bytes | None
+) -> tuple[Cells, dict[str, Any]]:
+    """The rows, and the part of the answer that does not depend on the model's output."""
+    table = table_for(served.pipeline.schema, request, request.rows, upload)
+    cells, warnings = served.pipeline.read(table, request.date_order)
+    answer = {"model": served.name, "version": served.version, "warnings": warnings}
+    if request.keep:
+        positions = (table.position(column, "keep") for column in request.keep)
+        answer["kept"] = {table.names[at]: table.cells(at) for at in positions}
+    return cells, answer
 
 
-def _answer(
-    served: Served, request: PredictRequest, scores: Array, warnings: list[str]
-) -> dict[str, Any]:
-    classes = served.pipeline.classes
+def _decided(pipeline: Pipeline, request: PredictRequest, scores: Array) -> dict[str, Any]:
+    classes = pipeline.classes
     answer = {
-        "model": served.name,
-        "version": served.version,
         "labels": [classes[best] for best in scores.argmax(axis=1).tolist()],
         "classes": classes,
-        "warnings": warnings,
     }
     return answer | {"scores": scores} if "scores" in request.include else answer
-
-
-def request_table(schema: Schema, request: ModelRequest, upload: bytes | None) -> Table:
-    if upload is None:
-        return json_table(request.rows or [], complete=schema.kind not in STRUCTURES)
-    from bunrui.data.readers import Expected, read_file  # Arrow is loaded only for files
-
-    expected = Expected(
-        names=[*schema.names, *filter(None, [schema.target])],
-        known=True,
-        first_index=schema.first_index,
-        features=len(schema.names) if schema.first_index is None else schema.source_width,
-    )
-    return read_file(upload, request, expected)

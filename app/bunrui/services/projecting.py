@@ -8,8 +8,10 @@ import numpy as np
 from bunrui.data.encoder import Encoder
 from bunrui.data.folds import Folds, fingerprints, make_folds
 from bunrui.data.json_table import json_table
-from bunrui.data.selection import Features, select_features, target_position
+from bunrui.data.schema import Schema
+from bunrui.data.selection import Features, select_features
 from bunrui.data.table import Table
+from bunrui.data.targets import target_position
 from bunrui.errors import InputError, count
 from bunrui.learners.base import PairedProjection, Projection, TwoViewProjection
 from bunrui.learners.task import Task
@@ -23,11 +25,11 @@ _OVERFITTED = 0.2
 
 
 def train_projection(
-    learner: Projection, table: Table, request: TrainRequest, stages: Stages
+    learner: Projection, table: Table, request: TrainRequest, stages: Stages, like: Schema | None
 ) -> Result:
     if table.size < 2:
         raise InputError(f"{request.algorithm} needs two or more rows.", code="no_rows")
-    views = _views(learner, table, request)
+    views = _views(learner, table, request, like)
     learner, scale = prepared(learner, views[0], request.scale)
     warnings = [*views[0].warnings, *imputation_warnings(views[0].schema, views[0].cells)]
     if request.labels is not None:
@@ -53,9 +55,11 @@ def train_projection(
     return replace(result, warnings=warnings)
 
 
-def _views(learner: Projection, table: Table, request: TrainRequest) -> list[Features]:
+def _views(
+    learner: Projection, table: Table, request: TrainRequest, like: Schema | None
+) -> list[Features]:
     paired = {table.position(column, "paired_columns") for column in request.paired_columns}
-    target = None if request.labels else target_position(table, request, required=False)
+    target = target_position(table, request, like, required=False)
     ignore = [*request.ignore, *paired]
     first = select_features(
         table,
@@ -63,6 +67,7 @@ def _views(learner: Projection, table: Table, request: TrainRequest) -> list[Fea
         target,
         learner.takes,
         learner.in_own_units,
+        like,
     )
     if not isinstance(learner, PairedProjection):
         return [first]

@@ -6,22 +6,39 @@ The learners are imported where they are used: a process that only predicts neve
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from pydantic import BaseModel
+
+from bunrui.data.schema import Schema
 from bunrui.jobs.queue import JobQueue
 from bunrui.jobs.work import JobInputs, Outcome, Report
 from bunrui.numerics.threads import use_threads
 from bunrui.registry.artifacts import ArtifactStore
+from bunrui.registry.datasets import DatasetStore
+from bunrui.registry.files import FileStore
+from bunrui.schemas.datasets import Manifest
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.serving import ModelCache
+from bunrui.services.tables import manifest_digest, stored_table, with_defaults
 
 _GLANCE = 0.004
 _POLL = 0.5
 
 
+class _Context(BaseModel):
+    """What the request's references meant when it was sent. The worker has no registry."""
+
+    defaults: dict[str, Any] = {}
+    manifest: Manifest | None = None
+    like: dict[str, Any] | None = None
+
+
 class Trainer:
-    def __init__(self, queue: JobQueue) -> None:
-        self.queue = queue
+    def __init__(self, queue: JobQueue, datasets: DatasetStore, models: ModelCache) -> None:
+        self.queue, self.datasets, self.models = queue, datasets, models
         self.stopping = False
         """Set at shutdown, so that callers who are waiting get their job and not a broken pipe."""
 
@@ -29,8 +46,26 @@ class Trainer:
         """`source` is the request as JSON."""
         from bunrui.services.catalogue import check_request
 
-        check_request(request, upload is not None)
-        return self.queue.submit(request.name, source, upload)
+        context = self._context(request)
+        check_request(_completed(request, context), upload is not None)
+        order = context.model_dump_json().encode() + b"\n" + source
+        return self.queue.submit(request.name, order, upload)
+
+    def _context(self, request: TrainRequest) -> _Context:
+        context = _Context()
+        if request.from_version is not None:
+            earlier = self.queue.registry.get_version(request.name, request.from_version)
+            schema = self.models.get(request.name, earlier.version).pipeline.schema
+            context.like = schema.state() | {"levels": []}
+            context.defaults = earlier.settings | earlier.model_dump(
+                include={"algorithm", "scale", "seed"}
+            )
+            if with_defaults(request, context.defaults).algorithm == earlier.algorithm:
+                context.defaults["params"] = earlier.params
+        if request.dataset:
+            context.manifest = self.datasets.manifest(request.dataset)
+            context.defaults |= context.manifest.options
+        return context
 
     async def wait(self, job_id: str, seconds: float) -> JobInfo:
         deadline = time.monotonic() + seconds
@@ -48,6 +83,7 @@ class Trainer:
 class TrainingWork:
     inputs: JobInputs
     artifacts: ArtifactStore
+    datasets: FileStore
     threads: int
 
     def warm_up(self) -> None:
@@ -57,10 +93,23 @@ class TrainingWork:
     def run(self, job_id: str, report: Report) -> Outcome:
         from bunrui.services.training import train
 
-        source, upload = self.inputs.load(job_id)
-        pipeline, summary = train(TrainRequest.model_validate_json(source), upload, report)
+        order, upload = self.inputs.load(job_id)
+        line, _, source = order.partition(b"\n")
+        context = _Context.model_validate_json(line)
+        request = _completed(TrainRequest.model_validate_json(source), context)
+        like, manifest = context.like and Schema(**context.like), context.manifest
+        stored = None
+        if manifest is not None:
+            stored = partial(stored_table, self.datasets, manifest), manifest_digest(manifest)
+        pipeline, summary = train(request, upload, report, like or None, stored)
         artifact = self.artifacts.save(self.artifacts.key_for(job_id), pipeline.state())
         return Outcome(artifact, summary.model_dump_json())
+
+
+def _completed(request: TrainRequest, context: _Context) -> TrainRequest:
+    """Parameters that the request gives change the earlier version's, and do not replace them."""
+    params = context.defaults.get("params", {}) | request.params
+    return with_defaults(request, context.defaults).model_copy(update={"params": params})
 
 
 def load_compiled_code(structured: bool = False) -> None:

@@ -18,21 +18,25 @@ def validate(
     """`fit` takes a fold's training rows. Returns the metrics and warnings."""
     if folds.count == 0:
         return None, ["There are too few rows to validate the model, so it has no metrics."]
-    classes = len(data.classes)
-    confusion = np.zeros((classes, classes), int)
+    predicted = np.full(len(data.targets), -1)
     for fold in range(folds.count):
         held_out = np.flatnonzero(folds.of_row == fold)
         pipeline = fit(np.flatnonzero(folds.of_row != fold))
-        predicted = pipeline.scores(data.cells.take(held_out)).argmax(axis=1)
-        np.add.at(confusion, (data.targets[held_out], predicted), 1)
+        predicted[held_out] = pipeline.scores(data.cells.take(held_out)).argmax(axis=1)
+    scored = predicted >= 0
     warnings = []
     if len(folds.unsplit):
         names = quote_all(data.classes[position] for position in folds.unsplit)
         warnings.append(f"Classes too small to split stay in training and are not scored: {names}.")
-    return _metrics(folds.method, confusion), warnings
+    return metrics_of(
+        folds.method, data.targets[scored], predicted[scored], len(data.classes)
+    ), warnings
 
 
-def _metrics(method: str, confusion: Array) -> Metrics:
+def metrics_of(method: str, targets: Array, predicted: Array, classes: int) -> Metrics:
+    confusion = np.bincount(targets * classes + predicted, minlength=classes**2).reshape(
+        classes, -1
+    )
     right, totals = confusion.diagonal(), confusion.sum(axis=1)
     return Metrics(
         method=method,

@@ -1,3 +1,5 @@
+import asyncio
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,9 +15,11 @@ from bunrui.api.documentation import (
     request_body,
 )
 from bunrui.api.problems import problem_docs
+from bunrui.api.security import header
 from bunrui.schemas.kernels import GramRequest, GramResult
 from bunrui.schemas.prediction import Prediction, PredictRequest, Transformation, TransformRequest
 from bunrui.services.prediction import Predictions
+from bunrui.services.tabulation import as_csv
 
 
 def add_prediction_routes(
@@ -26,12 +30,14 @@ def add_prediction_routes(
     async def predict(request: Request) -> Response:
         """Label new rows with a trained model."""
         parsed = await bodies.json_or_form(request, PredictRequest)
-        return _json(await predictions.predict(parsed.request, parsed.upload))
+        answer = await predictions.predict(parsed.request, parsed.upload)
+        return await _csv(answer) if _wants_csv(request) else _json(answer)
 
     async def transform(request: Request) -> Response:
         """Project new rows."""
         parsed = await bodies.json_or_form(request, TransformRequest)
-        return _json(await predictions.transform(parsed.request, parsed.upload))
+        answer = await predictions.transform(parsed.request, parsed.upload)
+        return await _csv(answer) if _wants_csv(request) else _json(answer)
 
     async def gram(request: Request) -> Response:
         """A kernel's matrix on a few rows."""
@@ -55,7 +61,8 @@ def add_prediction_routes(
             tags=["Predict"],
             dependencies=guards,
             response_model=answer,
-            responses=problem_docs(),
+            responses=problem_docs()
+            | ({} if endpoint is gram else {200: {"content": {"text/csv": {}}}}),
             openapi_extra=body,
             route_class_override=DirectRoute,
         )
@@ -64,3 +71,17 @@ def add_prediction_routes(
 def _json(answer: dict[str, Any]) -> Response:
     content = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(content, media_type="application/json")
+
+
+def _wants_csv(request: Request) -> bool:
+    accepted = (header(request.scope, b"accept") or b"").lower()
+    return b"text/csv" in accepted.partition(b"application/json")[0]
+
+
+async def _csv(answer: dict[str, Any]) -> Response:
+    headers = {
+        "Bunrui-Version": str(answer["version"]),
+        "Bunrui-Warnings": json.dumps([warning[:200] for warning in answer["warnings"][:3]]),
+        "X-Content-Type-Options": "nosniff",
+    }
+    return Response(await asyncio.to_thread(as_csv, answer), headers=headers, media_type="text/csv")

@@ -1,146 +1,111 @@
-"""Delimited text. Arrow reads every cell as text; the types are ours to assign."""
+"""Delimited text as a table. Every cell is read as text; the types are ours to assign."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from itertools import chain, islice
-from typing import Any
 
-import clevercsv
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from bunrui.data.readers.layout import Expected, Layout, find_layout, is_comment
-from bunrui.data.spelling import decimal_mark
+from bunrui.data.limits import check_size
+from bunrui.data.readers.csv_records import SNIFFED_LINES, CsvFile, MalformedError, Record
+from bunrui.data.readers.grid import grid_table, layout_of
+from bunrui.data.readers.layout import Expected, is_comment
+from bunrui.data.readers.text import TextFile
+from bunrui.data.spelling import DecimalMark, decimal_mark
 from bunrui.data.table import Table
-from bunrui.data.text_table import Texts, TextTable
+from bunrui.data.text_table import Column, Texts, plain_numbers
 from bunrui.errors import InputError, count
+from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import ReadOptions
 
-MAX_CSV_COLUMNS = 50_000
-_SAMPLE_CHARACTERS = 1 << 16
-_SNIFFED_LINES = 60
-_DELIMITERS = [",", ";", "\t", "|"]
-_EXCEL_HINT = re.compile(r"sep=([,;|\t])\r?\n", re.IGNORECASE)
-_END = "\x00end"
+_SAMPLE_CELLS = 10_000
+_CELLS_KEPT_AS_TEXT = 4_000_000
 
 
-@dataclass(frozen=True)
-class _Text:
-    text: str
-    delimiter: str
-    quote: str
+def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
+    source = CsvFile.sniffed(file, options.delimiter)
+    sample = _sample(source.records())
+    rows = [record.cells for record in sample]
+    layout = layout_of(rows, options.header, expected)
 
-    def records(self) -> Iterator[tuple[int, int, list[str]]]:
-        """Each record that is not empty: its line, its offset in the text, its trimmed cells."""
-        lines = io.StringIO(self.text, newline="")
-        reader = csv.reader(lines, delimiter=self.delimiter, quotechar=self.quote)
-        line = offset = 0
-        try:
-            for record in reader:
-                cells = [cell.strip() for cell in record]
-                if any(cells):
-                    yield line + 1, offset, cells
-                line, offset = reader.line_num, lines.tell()
-        except csv.Error as error:
-            raise InputError(
-                f"Line {line + 1} has a quote that never closes, or a cell of more than "
-                f"{csv.field_size_limit():,} characters.",
-                code="malformed_file",
-            ) from error
-
-
-def read_csv(text: str, options: ReadOptions, expected: Expected) -> Table:
-    if "\x00" in text:
-        raise InputError(
-            "The file holds NUL bytes, so it is not text in the encoding used; name its encoding.",
-            code="unknown_encoding",
-        )
-    source = _with_dialect(text, options.delimiter)
-    sample = _sample(source)
-    if not sample:
-        raise InputError("The file has no rows.", code="no_rows")
-    rows = [cells for _, _, cells in sample]
-    layout = find_layout(rows, options.header, expected)
-    if layout.start >= len(rows):
-        raise InputError("The file has a header and no rows.", code="no_rows")
-    if layout.width > MAX_CSV_COLUMNS:
-        raise InputError(
-            f"The file has {layout.width:,} columns, and the limit is {MAX_CSV_COLUMNS:,}.",
-            code="too_large",
-        )
-
-    def data_records() -> Iterator[tuple[int, list[str]]]:
-        for line, _, cells in islice(source.records(), layout.start, None):
-            if len(cells) == layout.width or not is_comment(cells):
-                yield line, cells
+    def data_records() -> Iterator[Record]:
+        for record in islice(source.records(), layout.start, None):
+            if len(record.cells) == layout.width or not is_comment(record.cells):
+                yield record
 
     def locate(row: int) -> str:
-        return f"line {next(islice(data_records(), row, None))[0]}"
+        return f"line {next(islice(data_records(), row, None)).line}"
 
-    try:
-        columns = _columns(source, sample[layout.start][1], layout.width)
-    except pa.ArrowInvalid as error:
-        raise _malformed(data_records(), layout.width) from error
-    columns, header = _without_blank_edges(columns, _fitted_header(layout, columns))
     decimal = options.decimal or decimal_mark(chain.from_iterable(rows[layout.start :]))
-    above = layout.start - (layout.header is not None)
-    notes = [f"Skipped {count(above, 'row')} of titles or notes above the data."] if above else []
-    return TextTable(columns, header, decimal, locate, notes)
+    decimal = decimal or _unproven_mark(source.delimiter, expected)
+    try:
+        columns = _Columns(source, sample[layout.start].line, layout.width).read(decimal == ",")
+    except MalformedError:
+        raise _malformed(data_records(), layout.width) from None
+    table = grid_table(columns, layout, decimal, locate)
+    # Where semicolons part the cells, a point may just as well part thousands.
+    table.doubtful_marks = "" if decimal else ",." if source.delimiter == ";" else ","
+    table.reading = {"delimiter": source.delimiter, "decimal": decimal}
+    return table
 
 
-def _with_dialect(text: str, delimiter: str | None) -> _Text:
-    if hint := _EXCEL_HINT.match(text):
-        text, delimiter = "\n" + text[hint.end() :], delimiter or hint[1]
-    lines = text[:_SAMPLE_CHARACTERS].splitlines()
-    telling = [line for line in lines if line.strip() and not line.startswith("#")]
-    dialect = clevercsv.Detector().detect(
-        "\n".join(telling[:_SNIFFED_LINES]), delimiters=[delimiter] if delimiter else _DELIMITERS
+def _unproven_mark(delimiter: str, expected: Expected) -> DecimalMark | None:
+    """A file of the training file's kind writes numbers as that did."""
+    return (
+        expected.reading.get("decimal") if expected.reading.get("delimiter") == delimiter else None
     )
-    found, quote = (dialect.delimiter, dialect.quotechar) if dialect else ("", "")
-    return _Text(text, delimiter or found or ",", "'" if quote == "'" else '"')
 
 
-def _sample(source: _Text) -> list[tuple[int, int, list[str]]]:
-    sample = []
-    for record in source.records():
+def _sample(records: Iterable[Record]) -> list[Record]:
+    sample, cells = [], 0
+    for record in records:
+        check_size(1, len(record.cells))
         sample.append(record)
-        if record[1] > _SAMPLE_CHARACTERS and len(sample) >= _SNIFFED_LINES:
+        if (cells := cells + len(record.cells)) > _SAMPLE_CELLS and len(sample) >= SNIFFED_LINES:
             break
     return sample
 
 
-def _columns(source: _Text, offset: int, width: int) -> list[Texts]:
-    def skip_if_harmless(row: Any) -> str:
-        cells = row.text.replace(source.delimiter, " ").strip()
-        return "skip" if not cells or cells.startswith("#") else "error"
+class _Columns:
+    """In a large file, a column of plain numbers keeps no text, and is read again if need be."""
 
-    names = [str(position) for position in range(width)]
-    # Arrow lets an unclosed quote swallow the rest of the file. It would swallow this row too.
-    end = "\n" + source.delimiter.join([_END] * width) + "\n"
-    table = pyarrow.csv.read_csv(
-        pa.py_buffer((source.text[offset:] + end).encode(errors="replace")),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=1 << 24),
-        pyarrow.csv.ParseOptions(
-            delimiter=source.delimiter,
-            quote_char=source.quote,
-            newlines_in_values=True,
-            invalid_row_handler=skip_if_harmless,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-    if table[-1][-1].as_py() != _END:
-        raise pa.ArrowInvalid
-    columns = [pc.utf8_trim_whitespace(column[:-1]) for column in table.columns]
-    filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
-    return columns if pc.all(filled).as_py() else [column.filter(filled) for column in columns]
+    def __init__(self, source: CsvFile, first_line: int, width: int) -> None:
+        self.chunks, self.width = partial(source.chunks, first_line, width), width
+        self.rereads = 0
+        self._everything = cache(lambda: list(zip(*self.chunks(), strict=True)))
+
+    def read(self, decimal_comma: bool) -> list[Column]:
+        texts: list[list[Texts] | None] = [[] for _ in range(self.width)]
+        numbers: list[list[Array] | None] = [None if decimal_comma else [] for _ in texts]
+        rows = 0
+        for chunk in self.chunks():
+            check_size(rows := rows + len(chunk[0]), self.width)
+            for at, cells in enumerate(chunk):
+                if (so_far := numbers[at]) is not None:
+                    values = plain_numbers(cells)
+                    numbers[at] = None if values is None else [*so_far, values]
+                # The labels are usually at one end, and their text matters.
+                spare = numbers[at] and 0 < at < self.width - 1
+                kept = None if spare and rows * self.width > _CELLS_KEPT_AS_TEXT else texts[at]
+                texts[at] = None if kept is None else [*kept, cells]
+        columns = []
+        for at, kept in enumerate(texts):
+            parts, numbers[at] = numbers[at], None
+            joined = np.concatenate(parts) if parts else None
+            columns.append(Column(rows, partial(self._texts, at, kept), joined))
+        pa.default_memory_pool().release_unused()
+        return columns
+
+    def _texts(self, position: int, kept: list[Texts] | None) -> Texts:
+        if kept is None:
+            self.rereads += 1
+            alone = (chunk[position] for chunk in self.chunks())
+            kept = list(alone if self.rereads <= 2 else self._everything()[position])
+        return pa.chunked_array(kept, pa.string())
 
 
-def _malformed(records: Iterator[tuple[int, list[str]]], width: int) -> InputError:
+def _malformed(records: Iterator[Record], width: int) -> InputError:
     line = 1
     for row, (line, cells) in enumerate(records):
         if len(cells) != width:
@@ -150,30 +115,3 @@ def _malformed(records: Iterator[tuple[int, list[str]]], width: int) -> InputErr
                 code="wrong_width",
             )
     return InputError(f"Line {line} has a quote that never closes.", code="malformed_file")
-
-
-def _is_blank(column: Texts) -> bool:
-    return bool(pc.max(pc.binary_length(column)).as_py() == 0)
-
-
-def _fitted_header(layout: Layout, columns: list[Texts]) -> list[str] | None:
-    """The header at the data's width, where only trailing delimiters made them differ."""
-    header = layout.header
-    if header is None:
-        return None
-    if any(header[layout.width :]) or not all(map(_is_blank, columns[len(header) :])):
-        raise InputError(
-            f"The header names {count(len(header), 'column')}, but the rows have {layout.width}.",
-            code="wrong_width",
-        )
-    return (header + [""] * layout.width)[: layout.width]
-
-
-def _without_blank_edges(
-    columns: list[Texts], header: list[str] | None
-) -> tuple[list[Texts], list[str] | None]:
-    """Drops the columns with no name and no cells that a spreadsheet leaves around a table."""
-    if header is None:
-        return columns, None
-    kept = [at for at, column in enumerate(columns) if header[at] or not _is_blank(column)]
-    return [columns[at] for at in kept], [header[at] for at in kept]

@@ -1,9 +1,9 @@
 """Where a grid's data starts, and which row above it names the columns."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from bunrui.data.spelling import MISSING_NUMBERS, is_number
 from bunrui.data.table import LABEL_NAMES, loose
@@ -21,8 +21,12 @@ class Expected:
     """Names that would be in the header, if there is one."""
     known: bool = False
     """Whether a model's schema is behind these, so that nothing is guessed from the cells."""
+    named: bool = False
+    """Whether those names came from a header."""
     first_index: int | None = None
     features: int | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    """How the training file was read."""
 
 
 class Layout(NamedTuple):
@@ -54,6 +58,9 @@ def find_layout(rows: list[list[str]], has_header: bool | None, expected: Expect
         cells = {loose(cell) for cell in grid.rows[at] if cell}
         return len(cells & wanted), len(cells)
 
+    if expected.named and not headings:  # with few rows, a title can look like data
+        near = range(min(len(grid.rows), _ROWS_TO_JUDGE_BY))
+        headings = next((at + 1 for at in near if 2 * likeness(at)[0] > len(wanted)), 0)
     best = max(range(max(headings, 1)), key=likeness)
     if not (headings or has_header or grid.starts_with_names(wanted, expected.known)):
         return Layout(width, None, top)

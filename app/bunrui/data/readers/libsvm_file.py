@@ -1,7 +1,6 @@
 """LIBSVM's sparse format: `label index:value …`, one row a line."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from bunrui.data.limits import MAX_COLUMNS
 from bunrui.data.readers.layout import Expected
-from bunrui.data.table import MAX_COLUMNS, Levels, Table
+from bunrui.data.sparse_table import SparseTable
+from bunrui.data.table import Levels, Table
 from bunrui.data.text_table import text_levels
 from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array, Matrix
 from bunrui.schemas.fields import LARGEST
-from bunrui.schemas.rows import ColumnType, ReadOptions
+from bunrui.schemas.rows import ReadOptions
 
 _LINE = re.compile(r"\s*(?:[^\s,;:]+\s+)?(?:qid:\d+\s+)?\d+:[^\s,;:]+(?:\s+\d+:[^\s,;:]*)*\s*")
 _PAIR = r"^[0-9]{1,9}:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
-_NARROW, _DENSE_CELLS, _DENSE_SHARE = 1000, 100_000_000, 0.25
 
 
 def looks_like_libsvm(text: str) -> bool:
@@ -34,31 +34,16 @@ def _is_bare_label(line: str) -> bool:
     return re.fullmatch(r"\s*[^\s,;]*\s*", line) is not None
 
 
-class _LibsvmTable(Table):
-    is_text = True
-
+class _LibsvmTable(SparseTable):
     def __init__(self, matrix: Matrix, labels: Levels, lines: Array, first_index: int) -> None:
-        self.matrix, self.labels, self.lines, self.first_index = matrix, labels, lines, first_index
-        self.size, self.width = matrix.shape
+        super().__init__(matrix)
+        self.labels, self.lines, self.first_index = labels, lines, first_index
 
     def where(self, row: int) -> str:
         return f"Line {self.lines[row]}"
 
     def own_labels(self) -> Levels:
         return self.labels
-
-    def guess_type(self, position: int) -> ColumnType:
-        return "number"
-
-    def numbers(self, positions: Sequence[int]) -> Matrix:
-        chosen = self.matrix if positions == range(self.width) else self.matrix[:, list(positions)]
-        cells = self.size * len(positions)
-        narrow = len(positions) <= _NARROW and cells <= _DENSE_CELLS
-        return chosen.toarray() if narrow or chosen.nnz >= _DENSE_SHARE * cells else chosen
-
-    def levels(self, position: int) -> Levels:
-        values, codes = np.unique(self.matrix[:, [position]].toarray(), return_inverse=True)
-        return Levels(codes.ravel(), values.tolist())
 
 
 def read_libsvm(text: str, options: ReadOptions, expected: Expected) -> Table:
@@ -101,7 +86,7 @@ def read_libsvm(text: str, options: ReadOptions, expected: Expected) -> Table:
     matrix.eliminate_zeros()
     table = _LibsvmTable(matrix, labels, numbers, first_index)
     if unknown := len(np.unique(index[~inside & (value != 0)])):
-        table.notes = [f"The model has no column for {unknown:,} of the file's indices; ignored."]
+        table.notes = [f"Ignored {unknown:,} of the file's indices, which have no column."]
     return table
 
 

@@ -1,12 +1,10 @@
 """The TU graph format: several text files in one zip archive, which is never extracted."""
 
-import io
 import zipfile
-import zlib
-from typing import Any
+from typing import IO, Any
 
 from bunrui.data.item_table import ItemTable
-from bunrui.data.readers.text import decode
+from bunrui.data.readers.text import ZIP_ERRORS, TextFile
 from bunrui.data.table import Table
 from bunrui.errors import InputError, count, quote
 
@@ -14,12 +12,8 @@ _MAX_BYTES = 200 * 2**20
 _PARTS = ("A", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
 
 
-def looks_like_tu(content: bytes) -> bool:
-    return content.startswith(b"PK\x03\x04") and b"_a.txt" in content[-(1 << 16) :].lower()
-
-
-def read_tu(content: bytes) -> Table:
-    files = _lines_by_part(content)
+def read_tu(file: IO[bytes]) -> Table:
+    files = _lines_by_part(file)
     for needed in _PARTS[:2]:
         if needed not in files:
             raise InputError(f"The TU files lack NAME_{needed}.txt.", code="malformed_file")
@@ -44,10 +38,10 @@ def read_tu(content: bytes) -> Table:
     return ItemTable(graphs, [{}] * len(graphs), lambda row: f"Graph {row + 1}", labels)
 
 
-def _lines_by_part(content: bytes) -> dict[str, list[str]]:
+def _lines_by_part(packed: IO[bytes]) -> dict[str, list[str]]:
     files: dict[str, list[str]] = {}
     try:
-        archive, room = zipfile.ZipFile(io.BytesIO(content)), _MAX_BYTES
+        archive, room = zipfile.ZipFile(packed), _MAX_BYTES
         for member in archive.infolist():
             name = member.filename.rpartition("/")[2].lower()
             part = next((p for p in _PARTS if name.endswith(f"_{p.lower()}.txt")), None)
@@ -59,9 +53,11 @@ def _lines_by_part(content: bytes) -> dict[str, list[str]]:
                 detail = f"The TU files hold more than {_MAX_BYTES >> 20} MB."
                 raise InputError(detail, code="too_large")
             with archive.open(member) as file:
-                lines = decode(file.read(member.file_size), None).splitlines()
+                lines = TextFile(file.read(member.file_size), None).read().splitlines()
             files[part] = [line.strip() for line in lines if line.strip()]
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+    except InputError:
+        raise
+    except ZIP_ERRORS as error:
         raise InputError("The zip archive cannot be read.", code="malformed_file") from error
     return files
 

@@ -1,4 +1,4 @@
-"""Models, versions, aliases and jobs."""
+"""Models, versions, aliases, jobs and data sets."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -59,5 +59,15 @@ def upgrade() -> None:
         sa.Column("started_at", sa.Double),
         sa.Column("heartbeat_at", sa.Double),
         sa.Column("finished_at", sa.Double),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "datasets",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String(32), nullable=False, unique=True),
+        sa.Column("name", sa.String(400)),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("manifest", sa.Text, nullable=False),
+        sa.Column("summary", sa.Text, nullable=False),
         sqlite_autoincrement=True,
     )

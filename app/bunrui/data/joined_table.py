@@ -1,0 +1,100 @@
+"""A data set's parts as one table. The first part names the columns."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bunrui.data.json_table import levels_of
+from bunrui.data.spelling import value_text
+from bunrui.data.table import Levels, Table
+from bunrui.errors import InputError, count, quote_all
+from bunrui.numerics.arrays import Matrix, is_sparse
+from bunrui.schemas.rows import ColumnType
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    return parts[0] if len(parts) == 1 else _JoinedTable(parts)
+
+
+def _places(first: Table, part: Table) -> Sequence[int]:
+    if (first.own_items is None, first.own_labels() is None) != (
+        part.own_items is None,
+        part.own_labels() is None,
+    ):
+        raise InputError("The new rows must be in the data set's own format.", code="unsupported")
+    if part.header is None or (first.header is None and part.is_text):
+        if part.width != first.width:
+            detail = (
+                f"The rows have {count(part.width, 'cell')}, but the data set has {first.width:,}."
+            )
+            raise InputError(detail, code="wrong_width")
+        return range(first.width)
+    places = [part.find(name) for name in first.names]
+    if absent := [name for name, place in zip(first.names, places, strict=True) if place is None]:
+        raise InputError(f"The rows lack columns: {quote_all(absent)}.", code="absent_column")
+    if extra := [name for at, name in enumerate(part.names) if at not in set(places)]:
+        raise InputError(f"The data set has no columns {quote_all(extra)}.", code="unknown_column")
+    return [place or 0 for place in places]
+
+
+class _JoinedTable(Table):
+    def __init__(self, parts: Sequence[Table]) -> None:
+        first = parts[0]
+        self.parts = [(part, _places(first, part)) for part in parts]
+        self.starts = list(accumulate((part.size for part in parts), initial=0))
+        self.size, self.width, self.header = self.starts[-1], first.width, first.header
+        self.is_text, self.is_sparse = first.is_text, first.is_sparse
+        self.first_index, self.label_column = first.first_index, first.label_column
+        self.notes, self.reading = [note for part in parts for note in part.notes], first.reading
+        if first.own_items is not None:
+            self.own_items = [item for part in parts for item in part.own_items or ()]
+
+    def where(self, row: int) -> str:
+        at = int(np.searchsorted(self.starts, row, side="right")) - 1
+        return f"{self.parts[at][0].where(row - self.starts[at])} of part {at + 1}"
+
+    def guess_type(self, position: int) -> ColumnType | None:
+        """By the largest part that has any values there."""
+        by_size = sorted(self.parts, key=lambda entry: -entry[0].size)
+        return next(filter(None, (part.guess_type(at[position]) for part, at in by_size)), None)
+
+    def numbers(self, positions: Sequence[int]) -> Matrix:
+        blocks = [part.numbers([at[p] for p in positions]) for part, at in self.parts]
+        if any(map(is_sparse, blocks)):
+            return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
+        return np.vstack(blocks)
+
+    def _merged(self, columns: Sequence[Any]) -> Levels:
+        values = [value for column in columns for value in column.values]
+        if self.is_text:
+            values = [value if isinstance(value, str) else value_text(value) for value in values]
+        merged = levels_of(values)
+        ends = accumulate(len(column.values) for column in columns)
+        codes = [
+            np.append(merged.codes[end - len(column.values) : end], -1)[column.codes]
+            for column, end in zip(columns, ends, strict=True)
+        ]
+        return Levels(np.concatenate(codes), merged.values)
+
+    def levels(self, position: int) -> Levels:
+        return self._merged([part.levels(at[position]) for part, at in self.parts])
+
+    def cells(self, position: int) -> list[Any]:
+        return [cell for part, at in self.parts for cell in part.cells(at[position])]
+
+    def first_cells(self, position: int, size: int) -> list[Any]:
+        return [c for part, at in self.parts[:size] for c in part.first_cells(at[position], size)][
+            :size
+        ]
+
+    def own_labels(self) -> Levels | None:
+        labels = [part.own_labels() for part, _ in self.parts]
+        return None if labels[0] is None else self._merged(labels)
+
+    def writes_missing_as(self, marker: str, positions: Sequence[int]) -> bool:
+        return any(
+            part.writes_missing_as(marker, [at[p] for p in positions]) for part, at in self.parts
+        )

@@ -1,0 +1,27 @@
+"""How large a table may be."""
+
+from bunrui.errors import InputError
+
+MAX_ROWS = 20_000_000
+MAX_CELLS = 300_000_000
+MAX_DENSE_COLUMNS = 50_000
+MAX_COLUMNS = 1_000_000
+MAX_CELL_LENGTH = 1_000_000
+MAX_EXPANDED_BYTES = 1 << 30
+
+
+def check_size(rows: int, columns: int) -> None:
+    """For a table that stores every cell."""
+    for size, limit, things in [
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_DENSE_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "cells"),
+    ]:
+        if size > limit:
+            raise InputError(f"The table has more than {limit:,} {things}.", code="too_large")
+
+
+def check_expanded(size: int) -> None:
+    if size > MAX_EXPANDED_BYTES:
+        detail = f"The file expands to more than {MAX_EXPANDED_BYTES >> 20:,} MB."
+        raise InputError(detail, code="too_large")

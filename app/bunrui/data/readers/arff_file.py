@@ -1,0 +1,92 @@
+"""Weka's ARFF. Its last attribute is the label."""
+
+import re
+from typing import Any
+
+import arff
+import numpy as np
+from scipy import sparse
+
+from bunrui.data.limits import check_size
+from bunrui.data.sparse_table import SparseTable
+from bunrui.data.spelling import value_text
+from bunrui.data.table import Levels, Table
+from bunrui.data.text_table import Column, TextTable, moderate, text_levels
+from bunrui.errors import InputError, shorten
+
+_START = re.compile(r"(?:\s*%[^\r\n]*[\r\n])*+\s*@relation\s", re.IGNORECASE)
+_DATE = re.compile(r"""^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+))\s+date\b.*""", re.IGNORECASE)
+_INTEGER = re.compile(r"^(@attribute\s.*\s)integer$", re.IGNORECASE)
+_KEYWORD = re.compile(r"^(@\w+)\s+")
+
+
+def looks_like_arff(text: str) -> bool:
+    return _START.match(text) is not None
+
+
+def read_arff(text: str) -> Table:
+    lines = [_readable(line.strip()) for line in re.split(r"\r\n?|\n", text)]
+    rows = [line for line in lines if line and line[0] not in "%@"]
+    try:
+        is_sparse = bool(rows) and all(row.startswith("{") for row in rows)
+        if not is_sparse:
+            check_size(len(rows), sum(line.startswith("@") for line in lines))
+        parsed = arff.loads("\n".join(lines), return_type=arff.LOD if is_sparse else arff.DENSE)
+    except (arff.ArffException, ValueError, IndexError) as error:
+        cause = shorten(str(error)) if isinstance(error, arff.ArffException) else "A line is wrong."
+        line = f" at line {error.line}" if isinstance(error, arff.ArffException) else ""
+        detail = f"The ARFF file cannot be read{line}: {cause.rstrip('.')}."
+        raise InputError(detail, code="malformed_file") from error
+    if not parsed["data"]:
+        raise InputError("The file has no rows.", code="no_rows")
+    names, kinds = map(list, zip(*parsed["attributes"], strict=True))
+    table = _sparse_table(parsed["data"], names, kinds) if is_sparse else None
+    if table is None:
+        check_size(len(rows), len(names))
+        columns = [_column(parsed["data"], at, kind) for at, kind in enumerate(kinds)]
+        table = TextTable(columns, names, ".")
+    table.label_column = len(names) - 1
+    return table
+
+
+def _readable(line: str) -> str:
+    """liac-arff knows no dates, cuts the fraction from an integer, and needs plain spaces."""
+    if not line.startswith("@"):
+        return line
+    return _INTEGER.sub(r"\1numeric", _DATE.sub(r"\1 string", _KEYWORD.sub(r"\1 ", line)))
+
+
+def _column(rows: list[Any], position: int, kind: Any) -> Column:
+    nominal = isinstance(kind, list)
+    unstated = kind[0] if nominal and kind else 0
+    cells = (
+        row.get(position, unstated) if isinstance(row, dict) else row[position] for row in rows
+    )
+    column = Column.of(["" if cell is None else value_text(cell) for cell in cells])
+    column.declared = "category" if nominal else None
+    return column
+
+
+def _sparse_table(rows: list[dict[int, Any]], names: list[str], kinds: list[Any]) -> Table | None:
+    """If all but the label are numbers, with none missing."""
+    last = len(names) - 1
+    cells = [(at, *cell) for at, row in enumerate(rows) for cell in row.items() if cell[0] != last]
+    if not set(map(str, kinds[:-1])) <= {"NUMERIC", "REAL"}:
+        return None
+    row, column, value = np.array(cells, float).reshape(-1, 3).T
+    if np.isnan(value).any() or moderate(value) is None:
+        return None
+    matrix = sparse.csr_array((value, (row.astype(int), column.astype(int))), (len(rows), last))
+    return _SparseArff(matrix, names, text_levels(_column(rows, last, kinds[-1]).texts))
+
+
+class _SparseArff(SparseTable):
+    def __init__(self, matrix: Any, names: list[str], labels: Levels) -> None:
+        super().__init__(matrix)
+        self.header, self.width, self.labels = names, len(names), labels
+
+    def guess_type(self, position: int) -> Any:
+        return "category" if position == self.width - 1 else "number"
+
+    def levels(self, position: int) -> Levels:
+        return self.labels if position == self.width - 1 else super().levels(position)

@@ -1,0 +1,51 @@
+"""Imputing and scaling number columns."""
+
+import numpy as np
+
+from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
+from bunrui.schemas.training import Scale
+
+
+def imputed(numbers: Array, medians: Array) -> Array:
+    missing = np.isnan(numbers)
+    return np.where(missing, medians, numbers) if missing.any() else numbers
+
+
+def column_medians(numbers: Matrix) -> Array:
+    medians = np.zeros(numbers.shape[1])
+    if is_sparse(numbers):
+        return medians
+    for part in batches(numbers.shape[1], len(numbers)):
+        ordered = numbers[:, part].T.copy()
+        ordered.sort()  # NaN goes last
+        present, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
+        middle = ordered[each, (present - 1) // 2] / 2 + ordered[each, present // 2] / 2
+        medians[part] = np.nan_to_num(middle)
+    return medians
+
+
+def dense_scaling(numbers: Array, scale: Scale) -> tuple[Array, Array]:
+    if scale == "none":
+        return np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
+    low, high = numbers.min(axis=0), numbers.max(axis=0)
+    if scale == "minmax":
+        return (low + high) / 2, (high - low) / 2
+    # Measured from the minimum, a constant column has exactly no spread.
+    parts = list(batches(*numbers.shape))
+    mean = sum((numbers[part] - low).sum(axis=0) for part in parts) / len(numbers)
+    squares = sum(((numbers[part] - low - mean) ** 2).sum(axis=0) for part in parts)
+    return low + mean, np.sqrt(squares / len(numbers))
+
+
+def sparse_spreads(numbers: Matrix, scale: Scale) -> Array:
+    """Scaling that keeps zeros at zero."""
+    if scale == "none":
+        return np.ones(numbers.shape[1])
+    if scale == "minmax":
+        return abs(numbers).max(axis=0).toarray()
+    size, width = numbers.shape
+    mean = numbers.sum(axis=0) / size
+    squares = np.bincount(numbers.indices, (numbers.data - mean[numbers.indices]) ** 2, width)
+    zeros = size - np.bincount(numbers.indices, minlength=width)
+    spreads = np.sqrt((squares + zeros * mean**2) / size)
+    return np.where(spreads > 1e-12 * np.abs(mean), spreads, np.abs(mean))

@@ -1,0 +1,35 @@
+"""A table of numbers that are mostly zero."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bunrui.data.table import Levels, Table
+from bunrui.errors import InputError, quote
+from bunrui.numerics.arrays import Matrix
+from bunrui.schemas.rows import ColumnType
+
+_NARROW, _DENSE_CELLS, _DENSE_SHARE = 1000, 100_000_000, 0.25
+
+
+class SparseTable(Table):
+    is_text = is_sparse = True
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix = matrix
+        self.size, self.width = matrix.shape
+
+    def guess_type(self, position: int) -> ColumnType:
+        return "number"
+
+    def numbers(self, positions: Sequence[int]) -> Matrix:
+        if (last := max(positions, default=-1)) >= self.matrix.shape[1]:
+            raise InputError(f"Column {quote(self.names[last])} is not numbers.", code="bad_cell")
+        chosen = self.matrix[:, list(positions)]
+        cells = self.size * len(positions)
+        narrow = len(positions) <= _NARROW and cells <= _DENSE_CELLS
+        return chosen.toarray() if narrow or chosen.nnz >= _DENSE_SHARE * cells else chosen
+
+    def levels(self, position: int) -> Levels:
+        values, codes = np.unique(self.matrix[:, [position]].toarray(), return_inverse=True)
+        return Levels(codes.ravel(), values.tolist())

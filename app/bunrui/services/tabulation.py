@@ -1,0 +1,25 @@
+"""An answer as CSV: one row for each row of the input, in order."""
+
+from typing import Any
+
+import numpy as np
+
+from bunrui.data.csv_output import write_csv
+from bunrui.data.spelling import value_text
+
+_BY_ROW = {"labels": "label"}
+_BY_CLASS = {"scores": "score"}
+
+
+def as_csv(answer: dict[str, Any]) -> bytes:
+    columns = [(name, answer[field]) for field, name in _BY_ROW.items() if field in answer]
+    for field, prefix in _BY_CLASS.items():
+        names = [f"{prefix}_{value_text(label)}" for label in answer.get("classes", ())]
+        columns += zip(names, np.transpose(answer.get(field, [])).tolist(), strict=False)
+    vectors = np.transpose(answer.get("vectors", [])).tolist()
+    columns += [(f"component_{at}", values) for at, values in enumerate(vectors, 1)]
+    taken = {name for name, _ in columns}
+    kept = [
+        (f"input {n}" if n in taken else n, cells) for n, cells in answer.get("kept", {}).items()
+    ]
+    return write_csv(kept + columns)

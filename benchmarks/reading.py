@@ -1,0 +1,80 @@
+"""From a CSV file to the matrix that a learner gets, beside pandas reading it."""
+
+import gzip
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.csv
+
+from benchmarks.measure import Table, in_new_process, timed
+from bunrui.data.encoder import Encoder
+from bunrui.data.readers import Expected, read_file
+from bunrui.data.selection import select
+from bunrui.errors import InputError
+from bunrui.schemas.training import TableOptions
+
+
+def write_table(path, rows):
+    random = np.random.default_rng(0)
+    columns = {f"f{at}": random.normal(size=rows).round(6) for at in range(20)}
+    pyarrow.csv.write_csv(pa.table(columns | {"label": random.choice(["no", "yes"], rows)}), path)
+
+
+def encoded(path):
+    data = select(read_file(path, TableOptions(), Expected()), TableOptions(), "vector")
+    return Encoder.fit(data.cells, data.schema, "standard").encode(data.cells).nbytes / 2**20
+
+
+def refused(path):
+    try:
+        encoded(path)
+    except InputError as error:
+        return error.code
+
+
+def once(action, path):
+    before = psutil.Process().memory_info().rss / 2**20
+    return before, *timed(lambda: action(path), 1)
+
+
+def reading(path):
+    table = Table(
+        "Reading and encoding a CSV of 20 numbers and a label",
+        *("Rows", "Bunrui (s)", "pandas.read_csv (s)", "Ratio", "Matrix (MB)", "Memory added (MB)"),
+    )
+    seconds = []
+    for rows in (100_000, 1_000_000):
+        write_table(path, rows)
+        (before, _, matrix), peak = in_new_process(once, encoded, path)
+        ours, theirs = timed(lambda: encoded(path), 3)[0], timed(lambda: pd.read_csv(path), 3)[0]
+        table.row(f"{rows:,}", ours, theirs, ours.median / theirs.median, matrix, peak - before)
+        seconds.append(ours.median)
+    table.expect(ours.median <= 3 * theirs.median, "within 3 × pandas")
+    table.expect(peak - before <= 4 * matrix, "within 4 × the matrix's memory")
+    table.expect(seconds[1] <= 13 * seconds[0], "linear growth")
+    return table
+
+
+def refusing(path):
+    table = Table("Refusing a file past a limit", "File", "Seconds", "Memory added (MB)")
+    for name, content in {
+        "gzip of 4 GB": gzip.compress(b"1,2\n" * 2**22) * 256,
+        "25,000,000 rows": b"1,2\n" * 25_000_000,
+        "one line of 200 MB": b"1," * 100_000_000,
+        "a cell of 100 MB": b'a,label\n1,"' + b"long\n" * 20_000_000,
+    }.items():
+        path.write_bytes(content)
+        (before, times, code), peak = in_new_process(once, refused, path)
+        table.row(name, times, peak - before)
+        table.expect(code in ("too_large", "malformed_file"), f"refusing {name}")
+    return table
+
+
+def run():
+    with tempfile.TemporaryDirectory() as directory:
+        yield reading(Path(directory, "table.csv"))
+        yield refusing(Path(directory, "table.csv"))

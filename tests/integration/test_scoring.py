@@ -1,0 +1,64 @@
+import csv
+import io
+import json
+
+import pytest
+
+from tests.public_data import public
+from tests.server import problem
+
+SIZES = b"size,label\n1,small\n2,small\n8,large\n9,large\n"
+
+
+def evaluate(server, name, **fields):
+    return server.post(f"/models/{name}/versions/1/evaluate", **fields)
+
+
+def test_a_file_comes_back_as_csv_whose_text_stays_text(server, name):
+    server.train(name, "knn", file="size,label\n1,=1+1\n9,品種\n".encode(), params={"k": 1})
+    file = b'@id,label,size\n007,-5,9\n"=cmd|x",,\n"a,\nb",+1x,1\n'
+    fields = {"model": name, "keep": '["@id", "label"]', "include": "scores"}
+    response = server.http.post(
+        "/predict", data=fields, files={"file": file}, headers={"Accept": "text/csv"}
+    )
+    assert response.headers["content-type"] == "text/csv; charset=utf-8"
+    assert "Imputed 1" in json.loads(response.headers["bunrui-warnings"])[0]
+    assert list(csv.reader(io.StringIO(response.content.decode("utf-8-sig")))) == [
+        ["'@id", "input label", "label", "score_=1+1", "score_品種"],
+        ["007", "-5", "品種", "0.0", "1.0"],
+        ["'=cmd|x", "", "'=1+1", "0.5", "0.5"],
+        ["a,\nb", "'+1x", "'=1+1", "1.0", "0.0"],
+    ]
+
+
+def test_rows_that_a_version_trained_on_are_scored_apart(server, name):
+    server.train(name, "knn", file=SIZES, params={"k": 1})
+    as_file = evaluate(server, name, file=b"Label,size\nsmall,1.0\nsmall,3\nsmall,7\n,4\n").json()
+    assert (as_file["rows"], as_file["seen_rows"]) == (3, 1)
+    assert (as_file["seen_metrics"]["accuracy"], as_file["metrics"]["confusion"]) == (
+        1,
+        [[0, 0], [1, 1]],
+    )
+    assert (
+        evaluate(server, name, rows=[[1], [3], [7], [4]], labels=["small"] * 3 + [None]).json()
+        == as_file
+    )
+    assert evaluate(server, name, file=SIZES).json()["metrics"] is None
+
+
+def test_labels_that_it_never_saw_are_named(server, name):
+    server.train(name, "knn", file=SIZES, params={"k": 1})
+    data = {"rows": [[0], [5]], "labels": ["small", "medium"]}
+    assert "'medium'" in problem(evaluate(server, name, **data), 422)["detail"]
+    assert evaluate(server, name, **data, missing_labels=["medium"]).json()["rows"] == 1
+
+
+def test_adult(server, name):
+    server.train(name, "linear_svm", file=public("tables/adult.data"), target=-1, validation="none")
+    test = public("tables/adult.test")
+    assert "'<=50K.', '>50K.'" in problem(evaluate(server, name, file=test), 422)["detail"]
+    result = evaluate(
+        server, name, file=test, label_map={"<=50K.": "<=50K", ">50K.": ">50K"}
+    ).json()
+    assert result["rows"] == 16_281
+    assert result["metrics"]["accuracy"] == pytest.approx(0.85, abs=0.006)
