@@ -120,8 +120,8 @@ def test_a_file_read_in_chunks_is_the_same_table(monkeypatch, chunk):
     file = random_frame(0).to_csv(index=False)
     model = Trained(file=file, types={"count": "category"})
     expected = model.scores(file=file)
-    monkeypatch.setattr(csv_records, "_CHUNK", chunk)
-    monkeypatch.setattr(csv_file, "_CELLS_KEPT_AS_TEXT", 0)
+    monkeypatch.setattr(csv_records, "_PIECE", chunk)
+    monkeypatch.setattr(csv_file, "_BYTES_KEPT_AS_TEXT", 0)
     assert np.array_equal(model.scores(file=file), expected)
     assert (
         refusal(model.scores, file=file + "1,2\n" + file.partition("\n")[2]).code == "wrong_width"

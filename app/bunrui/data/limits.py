@@ -23,5 +23,5 @@ def check_size(rows: int, columns: int) -> None:
 
 def check_expanded(size: int) -> None:
     if size > MAX_EXPANDED_BYTES:
-        detail = f"The file expands to more than {MAX_EXPANDED_BYTES >> 20:,} MB."
+        detail = f"The file holds or expands to more than {MAX_EXPANDED_BYTES >> 20:,} MB."
         raise InputError(detail, code="too_large")

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
+from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, is_sparse
 from bunrui.schemas.training import Scale
+
+_MEDIAN_ROWS = 100_000
 
 
 def imputed(numbers: Array, medians: Array) -> Array:
@@ -15,6 +17,9 @@ def column_medians(numbers: Matrix) -> Array:
     medians = np.zeros(numbers.shape[1])
     if is_sparse(numbers):
         return medians
+    sample = numbers[:: 1 + len(numbers) // _MEDIAN_ROWS]
+    if len(sample) < len(numbers) and not np.isnan(sample).all(axis=0).any():
+        numbers = sample
     for part in batches(numbers.shape[1], len(numbers)):
         ordered = numbers[:, part].T.copy()
         ordered.sort()  # NaN goes last
@@ -27,14 +32,15 @@ def column_medians(numbers: Matrix) -> Array:
 def dense_scaling(numbers: Array, scale: Scale) -> tuple[Array, Array]:
     if scale == "none":
         return np.zeros(numbers.shape[1]), np.ones(numbers.shape[1])
-    low, high = numbers.min(axis=0), numbers.max(axis=0)
     if scale == "minmax":
+        low, high = numbers.min(axis=0), numbers.max(axis=0)
         return (low + high) / 2, (high - low) / 2
-    # Measured from the minimum, a constant column has exactly no spread.
-    parts = list(batches(*numbers.shape))
-    mean = sum((numbers[part] - low).sum(axis=0) for part in parts) / len(numbers)
-    squares = sum(((numbers[part] - low - mean) ** 2).sum(axis=0) for part in parts)
-    return low + mean, np.sqrt(squares / len(numbers))
+    # Measured from one of its values, a constant column has exactly no spread.
+    parts, first = list(batches(len(numbers), numbers.shape[1], CACHE_CELLS)), numbers[0]
+    offsets = (numbers[part] - first for part in parts)
+    mean = first + sum(np.ones(len(offset)) @ offset for offset in offsets) / len(numbers)
+    squares = sum(np.einsum("ij,ij->j", d, d) for part in parts for d in [numbers[part] - mean])
+    return mean, np.sqrt(squares / len(numbers))
 
 
 def sparse_spreads(numbers: Matrix, scale: Scale) -> Array:

@@ -21,6 +21,7 @@ from bunrui.data.spelling import (
 from bunrui.data.table import Levels, Table
 from bunrui.data.wording import type_of_texts
 from bunrui.numerics.arrays import Array, batches
+from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import LARGEST
 from bunrui.schemas.rows import ColumnType
 
@@ -40,16 +41,24 @@ def _missing(cells: Texts) -> Any:
 
 
 def moderate(values: Array) -> Array | None:
-    return None if (np.abs(values) > LARGEST).any() else values
+    return (
+        None
+        if np.fmax.reduce(values, initial=0) > LARGEST
+        or np.fmin.reduce(values, initial=0) < -LARGEST
+        else values
+    )
 
 
-def plain_numbers(cells: Texts) -> Array | None:
-    """The usual case, which needs no pattern matching."""
+def fill_with_numbers(room: Array, cells: Any) -> bool:
+    """The usual case, which needs no pattern matching. False unless all are plain or missing."""
     for gaps in (False, True):
         with suppress(pa.ArrowInvalid):
-            present = pc.if_else(_missing(cells), None, cells) if gaps else cells
-            return moderate(np.array(pc.cast(present, pa.float64())))
-    return None
+            values = pc.cast(
+                pc.if_else(_missing(cells), None, cells) if gaps else cells, pa.float64()
+            )
+            parts = [part.to_numpy(zero_copy_only=False) for part in values.chunks]
+            return moderate(np.concatenate([room[:0], *parts], out=room)) is not None
+    return False
 
 
 def _undecorated(cells: Texts) -> Texts:
@@ -71,7 +80,9 @@ class Column:
     @classmethod
     def of(cls, cells: Sequence[str], decimal: DecimalMark | None = ".") -> Self:
         texts = pa.chunked_array([cells], pa.string())
-        return cls(len(cells), lambda: texts, None if decimal == "," else plain_numbers(texts))
+        numbers = np.empty(len(cells))
+        plain = decimal != "," and fill_with_numbers(numbers, texts)
+        return cls(len(cells), lambda: texts, numbers if plain else None)
 
     @cached_property
     def texts(self) -> Texts:
@@ -127,9 +138,11 @@ class TextTable(Table):
     def numbers(self, positions: Sequence[int]) -> Array:
         columns = [self._numbers(position) for position in positions]
         matrix = np.empty((self.size, len(positions)))
-        for part in batches(self.size, len(positions), 1 << 16, least=4096):
-            for slot, values in enumerate(columns):
-                matrix[part, slot] = values[part]
+
+        def fill(part: slice) -> None:
+            matrix[part] = np.array([values[part] for values in columns]).T
+
+        spread(fill, batches(self.size * bool(columns), len(columns), 1 << 16, least=512))
         return matrix
 
     def _numbers(self, position: int) -> Array:

@@ -25,7 +25,7 @@ def looks_like_arff(text: str) -> bool:
 
 
 def read_arff(text: str) -> Table:
-    lines = [_readable(line.strip()) for line in re.split(r"\r\n?|\n", text)]
+    lines = [_readable(line.strip()) for line in text.split("\n")]
     rows = [line for line in lines if line and line[0] not in "%@"]
     try:
         is_sparse = bool(rows) and all(row.startswith("{") for row in rows)

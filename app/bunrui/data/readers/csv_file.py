@@ -7,20 +7,19 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from bunrui.data.limits import check_size
+from bunrui.data.limits import MAX_CELLS, MAX_ROWS, check_size
 from bunrui.data.readers.csv_records import SNIFFED_LINES, CsvFile, MalformedError, Record
 from bunrui.data.readers.grid import grid_table, layout_of
 from bunrui.data.readers.layout import Expected, is_comment
 from bunrui.data.readers.text import TextFile
 from bunrui.data.spelling import DecimalMark, decimal_mark
 from bunrui.data.table import Table
-from bunrui.data.text_table import Column, Texts, plain_numbers
+from bunrui.data.text_table import Column, Texts, fill_with_numbers
 from bunrui.errors import InputError, count
-from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import ReadOptions
 
 _SAMPLE_CELLS = 10_000
-_CELLS_KEPT_AS_TEXT = 4_000_000
+_BYTES_KEPT_AS_TEXT = 1 << 23
 
 
 def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
@@ -28,6 +27,8 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     sample = _sample(source.records())
     rows = [record.cells for record in sample]
     layout = layout_of(rows, options.header, expected)
+
+    _refuse_too_many_lines(file, layout.width)
 
     def data_records() -> Iterator[Record]:
         for record in islice(source.records(), layout.start, None):
@@ -48,6 +49,16 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     table.doubtful_marks = "" if decimal else ",." if source.delimiter == ";" else ","
     table.reading = {"delimiter": source.delimiter, "decimal": decimal}
     return table
+
+
+def _refuse_too_many_lines(file: TextFile, width: int) -> None:
+    """Counting them is much quicker than reading up to the limit."""
+    likely = file.size * file.head.count("\n") / len(file.head)
+    if likely > min(MAX_ROWS, MAX_CELLS / width):
+        with file.open() as text:
+            check_size(
+                sum(block.count("\n") for block in iter(partial(text.read, 1 << 20), "")) - 1, width
+            )
 
 
 def _unproven_mark(delimiter: str, expected: Expected) -> DecimalMark | None:
@@ -72,37 +83,42 @@ class _Columns:
 
     def __init__(self, source: CsvFile, first_line: int, width: int) -> None:
         self.chunks, self.width = partial(source.chunks, first_line, width), width
-        self.rereads = 0
+        self.rereads, self.large = 0, source.file.size > _BYTES_KEPT_AS_TEXT
+        self.most_rows = min(source.file.size // width + 1, MAX_ROWS)
         self._everything = cache(lambda: list(zip(*self.chunks(), strict=True)))
 
     def read(self, decimal_comma: bool) -> list[Column]:
         texts: list[list[Texts] | None] = [[] for _ in range(self.width)]
-        numbers: list[list[Array] | None] = [None if decimal_comma else [] for _ in texts]
-        rows = 0
-        for chunk in self.chunks():
-            check_size(rows := rows + len(chunk[0]), self.width)
+        # Room for as many rows as the file could hold. Pages that stay untouched cost nothing.
+        numbers = [None if decimal_comma else np.empty(self.most_rows) for _ in texts]
+        rows, textless = 0, set[int]()
+        for chunk in self.chunks(textless):
+            start, rows = rows, rows + len(chunk[0])
+            check_size(rows, self.width)
             for at, cells in enumerate(chunk):
-                if (so_far := numbers[at]) is not None:
-                    values = plain_numbers(cells)
-                    numbers[at] = None if values is None else [*so_far, values]
-                # The labels are usually at one end, and their text matters.
-                spare = numbers[at] and 0 < at < self.width - 1
-                kept = None if spare and rows * self.width > _CELLS_KEPT_AS_TEXT else texts[at]
-                texts[at] = None if kept is None else [*kept, cells]
-        columns = []
-        for at, kept in enumerate(texts):
-            parts, numbers[at] = numbers[at], None
-            joined = np.concatenate(parts) if parts else None
-            columns.append(Column(rows, partial(self._texts, at, kept), joined))
-        pa.default_memory_pool().release_unused()
-        return columns
+                if (room := numbers[at]) is not None and not fill_with_numbers(
+                    room[start:rows], cells
+                ):
+                    numbers[at] = None
+                if (kept := texts[at]) is not None:
+                    kept.append(cells)
+                # The labels are usually last, and their text matters.
+                if numbers[at] is not None and self.large and at < self.width - 1:
+                    texts[at] = None
+                    textless.add(at)
+                else:
+                    textless.discard(at)
+        return [
+            Column(rows, partial(self._texts, at, kept), None if room is None else room[:rows])
+            for at, (kept, room) in enumerate(zip(texts, numbers, strict=True))
+        ]
 
     def _texts(self, position: int, kept: list[Texts] | None) -> Texts:
         if kept is None:
             self.rereads += 1
             alone = (chunk[position] for chunk in self.chunks())
             kept = list(alone if self.rereads <= 2 else self._everything()[position])
-        return pa.chunked_array(kept, pa.string())
+        return pa.chunked_array([part for run in kept for part in run.chunks], pa.string())
 
 
 def _malformed(records: Iterator[Record], width: int) -> InputError:

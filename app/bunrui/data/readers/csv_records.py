@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
-from itertools import islice
+from functools import partial
+from itertools import accumulate, islice
 from typing import IO, Any, NamedTuple, Self
 
 import clevercsv
@@ -16,11 +17,11 @@ import pyarrow.csv
 
 from bunrui.data.limits import MAX_CELL_LENGTH
 from bunrui.data.readers.text import TextFile
-from bunrui.data.text_table import Texts
 from bunrui.errors import InputError
+from bunrui.numerics.threads import spread
 
 SNIFFED_LINES = 60
-_CHUNK = 1 << 23
+_PIECE, _PIECES_AT_ONCE = 1 << 20, 8
 _MAX_LINE = 1 << 24
 _DELIMITERS = [",", ";", "\t", "|"]
 _EXCEL_HINT = re.compile(r"sep=([,;|\t])\r?\n", re.IGNORECASE)
@@ -91,65 +92,80 @@ class CsvFile:
                 if any(record.cells):
                     yield record
 
-    def chunks(self, first_line: int, width: int) -> Iterator[list[Texts]]:
-        """Runs of rows as trimmed columns, without the empty rows."""
+    def chunks(
+        self, first_line: int, width: int, numeric: Collection[int] = ()
+    ) -> Iterator[list[Any]]:
+        """Runs of rows as columns of trimmed text, without the empty rows.
+
+        Columns that are in `numeric` at the time may come as floats instead, which is faster.
+        """
         with self.file.open() as text:
             for _ in range(first_line - 1):
                 _line(text)
-            carried = ""
-            while fresh := _without_nul(text.read(_CHUNK)) + _line(text):
-                chunk, carried = carried + fresh, ""
+            carried, pieces = "", 1  # at first one, which shows the caller the numeric columns
+            while any(
+                fresh := [_without_nul(text.read(_PIECE)) + _line(text) for _ in range(pieces)]
+            ):
+                fresh[0], carried, pieces = carried + fresh[0], "", _PIECES_AT_ONCE
                 try:
-                    columns = self._columns(chunk, width)
-                except MalformedError:  # perhaps only because the chunk ends inside a quoted cell
-                    lines = io.StringIO(chunk, newline="").readlines()
-                    last = self._start_of_last_record(lines)
-                    columns, carried = (
-                        self._columns("".join(lines[:last]), width),
-                        "".join(lines[last:]),
-                    )
-                yield columns
+                    table = pa.concat_tables(spread(partial(self._table, width, numeric), fresh))
+                except MalformedError:  # perhaps only a piece that ends inside a quoted cell
+                    table, carried = self._up_to_the_last_record(width, "".join(fresh))
+                yield _trimmed_columns(table)
             if carried:
                 raise MalformedError
 
-    def _start_of_last_record(self, lines: list[str]) -> int:
+    def _up_to_the_last_record(self, width: int, text: str) -> tuple[Any, str]:
+        """All cells as text, and the last record if it is unfinished."""
+        with suppress(MalformedError):
+            return self._table(width, (), text), ""
+        lines = io.StringIO(text, newline="").readlines()
         try:
-            return max(record.line for record in self._parsed(lines)) - 1
+            last = max(record.line for record in self._parsed(lines)) - 1
         except InputError:
             raise MalformedError from None
+        return self._table(width, (), "".join(lines[:last])), "".join(lines[last:])
 
-    def _columns(self, chunk: str, width: int) -> list[Texts]:
+    def _table(self, width: int, numeric: Collection[int], text: str) -> Any:
         def skip_if_harmless(row: Any) -> str:
             cells = row.text.replace(self.delimiter, " ").strip()
             return "skip" if not cells or cells.startswith("#") else "error"
 
-        names = [str(position) for position in range(width)]
+        types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(width)}
         # Arrow lets an unclosed quote swallow the rest of the text. It would swallow this row too.
-        content = (chunk + "\n" + self.delimiter.join([_END] * width) + "\n").encode(
-            errors="replace"
-        )
+        end = f"\n{('0' + self.delimiter) * (width - 1)}{_END}\n"
+        content = (text + end).encode(errors="replace")
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(content),
                 pyarrow.csv.ReadOptions(
-                    column_names=names, block_size=len(content) + 1, use_threads=False
+                    column_names=list(types), block_size=len(content) + 1, use_threads=False
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.delimiter,
                     quote_char=self.quote,
-                    newlines_in_values=True,
+                    newlines_in_values=False,  # only matters between blocks, and there is one
                     invalid_row_handler=skip_if_harmless,
                 ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                pyarrow.csv.ConvertOptions(column_types=types, null_values=["", "?", "NA"]),
             )
         except pa.ArrowInvalid as error:
             raise MalformedError from error
         if not len(table) or table[-1][-1].as_py() != _END:
             raise MalformedError
-        columns = [pc.utf8_trim_whitespace(c[:-1].combine_chunks()) for c in table.columns]
-        if any((pc.max(pc.utf8_length(c)).as_py() or 0) > MAX_CELL_LENGTH for c in columns):
-            raise MalformedError
-        if pc.all(pc.not_equal(columns[0], "")).as_py():
+        return table[:-1]
+
+
+def _trimmed_columns(table: Any) -> list[Any]:
+    columns = table.columns
+    texts = {
+        at: pc.utf8_trim_whitespace(c) for at, c in enumerate(columns) if c.type == pa.string()
+    }
+    if any((pc.max(pc.utf8_length(c)).as_py() or 0) > MAX_CELL_LENGTH for c in texts.values()):
+        raise MalformedError
+    columns = [texts.get(at, column) for at, column in enumerate(columns)]
+    filled = (pc.not_equal(c, "") if at in texts else c.is_valid() for at, c in enumerate(columns))
+    for kept in accumulate(filled, pc.or_):
+        if pc.all(kept).as_py():
             return columns
-        filled = reduce(pc.or_, (pc.not_equal(column, "") for column in columns))
-        return [column.filter(filled) for column in columns]
+    return [column.filter(kept) for column in columns]

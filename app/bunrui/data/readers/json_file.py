@@ -12,6 +12,7 @@ from bunrui.schemas.findings import invalid
 from bunrui.schemas.rows import Rows
 
 _START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|$))')
+_COMMENT = re.compile(r"^(?:#|//|```).*", re.MULTILINE)
 _ONE_LIST = re.compile(r"\s*\[\s*[\[{]")
 
 
@@ -21,14 +22,15 @@ def _adapter() -> TypeAdapter[Rows]:
 
 
 def looks_like_json(text: str) -> bool:
-    return _START.match(text) is not None
+    return _START.match(_COMMENT.sub("", text)) is not None
 
 
 def read_json(text: str) -> Table:
     """Writers often leave out a key whose value is missing, so an absent key is a missing cell."""
+    text = _COMMENT.sub("", text)
     if _ONE_LIST.match(text):
         return json_table(_rows(text, "The file"))
-    lines = re.split(r"\r\n?|\n", text)
+    lines = text.split("\n")
     numbered = [(at, line) for at, line in enumerate(lines, 1) if line.strip()]
     try:
         rows = _adapter().validate_json("[" + ",".join(line for _, line in numbered) + "]")

@@ -47,7 +47,7 @@ class _LibsvmTable(SparseTable):
 
 
 def read_libsvm(text: str, options: ReadOptions, expected: Expected) -> Table:
-    lines = pa.array(re.split(r"\r\n?|\n", text), pa.large_string())
+    lines = pa.array(text.split("\n"), pa.large_string())
     lines = pc.utf8_trim_whitespace(pc.replace_substring_regex(lines, r"#.*|\sqid:[0-9]+", ""))
     numbers = 1 + np.flatnonzero(pc.binary_length(lines).to_numpy())
     if len(numbers) == 0:

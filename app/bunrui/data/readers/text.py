@@ -63,8 +63,11 @@ class TextFile:
                 check_expanded(file.tell())
                 sample = block
             sample += (more := file.read(_BLOCK))
-            if isinstance(file, gzip.GzipFile):
-                check_expanded(file.seek(MAX_EXPANDED_BYTES + 1))
+            compressed = isinstance(file, gzip.GzipFile)
+            self.size = (
+                file.seek(MAX_EXPANDED_BYTES + 1) if compressed else file.seek(0, io.SEEK_END)
+            )
+            check_expanded(self.size)
         return sample[: max(map(sample.rfind, b"\r\n"))] if len(more) == _BLOCK else sample
 
     @contextmanager
@@ -88,5 +91,6 @@ class TextFile:
         )
 
     def read(self, characters: int = -1) -> str:
+        """With any line end as a line feed."""
         with self.open() as text:
-            return text.read(characters)
+            return text.read(characters).replace("\r\n", "\n").replace("\r", "\n")

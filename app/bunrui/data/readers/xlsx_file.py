@@ -26,9 +26,9 @@ def read_xlsx(file: IO[bytes], options: ReadOptions, expected: Expected) -> Tabl
     try:
         _check_extent(file)
         file.seek(0)
-        workbook = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(file)
         name = _sheet_name(workbook, options.sheet, expected)
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         values, top = sheet.to_python(), (sheet.start or (0, 0))[0]
     except InputError:
         raise
@@ -101,7 +101,10 @@ def _sheet_name(workbook: CalamineWorkbook, wanted: str | int | None, expected: 
     ]
     if len(shown) == 1:
         return shown[0]
-    tops = {name: workbook.get_sheet_by_name(name).to_python(nrows=20) for name in shown}
+    tops = {
+        name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=20)
+        for name in shown
+    }
     filled = [name for name in shown if tops[name]]
     sought = {loose(name) for name in expected.names}
     fitting = [n for n in filled if any(sought & {loose(str(v)) for v in row} for row in tops[n])]
