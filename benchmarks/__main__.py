@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-BENCHMARKS = ["svm", "serving", "structured", "reading"]
+BENCHMARKS = ["svm", "serving", "structured", "reading", "auto", "search", "trust"]
 
 
 def main():

@@ -9,6 +9,7 @@ import pytest
 from bunrui.errors import InputError
 from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.answers import full_answer
 from bunrui.services.pipeline import Pipeline
 from bunrui.services.tables import table_for
 from bunrui.services.training import train
@@ -58,7 +59,15 @@ class Trained:
         return pipeline.vectors(self.read(rows, view=view)[0])
 
     def labels(self, *rows, **fields):
-        return [self["classes"][best] for best in self.scores(*rows, **fields).argmax(axis=1)]
+        chosen = self.pipeline.decide(self.read(*rows, **fields)[0])[1]
+        return [self["classes"][position] for position in chosen]
+
+    def predict(self, rows, *include, **fields):
+        request = PredictRequest(model="test", include=include, **fields)
+        cells, warnings = self.read(rows)
+        return full_answer(self.pipeline, request, cells, warnings, True)[0] | {
+            "warnings": warnings
+        }
 
 
 def refusal(action, *arguments, **fields):

@@ -14,16 +14,19 @@ from bunrui.jobs.dispatcher import Dispatcher, JobLimits
 from bunrui.jobs.queue import JobQueue
 from bunrui.jobs.work import JobInputs
 from bunrui.jobs.worker import exit_with_parent
+from bunrui.numerics.threads import only_serve
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.database import Database
 from bunrui.registry.datasets import DatasetStore
 from bunrui.registry.files import FileStore
 from bunrui.registry.models import Registry
 from bunrui.registry.signals import Signals
+from bunrui.registry.traffic import TrafficStore
 from bunrui.services.container import Services
 from bunrui.services.datasets import Datasets
 from bunrui.services.prediction import Predictions
 from bunrui.services.serving import ModelCache
+from bunrui.services.traffic import Traffic
 from bunrui.services.training_job import Trainer, TrainingWork
 from bunrui.settings import Settings
 
@@ -55,7 +58,9 @@ def build_services(settings: Settings) -> Services:
         signals.pool,
     )
     models, datasets = ModelCache(registry), DatasetStore(database, dataset_files)
-    predictions = Predictions(models, max(2, cores // settings.workers))
+    predictions = Predictions(
+        models, Traffic(TrafficStore(database)), max(2, cores // settings.workers)
+    )
     trainer = Trainer(queue, datasets, models)
     return Services(registry, queue, dispatcher, trainer, predictions, Datasets(datasets))
 
@@ -77,6 +82,7 @@ def prepare(settings: Settings) -> None:
 def build_app() -> FastAPI:
     """uvicorn calls this in each API worker."""
     exit_with_parent()
+    only_serve()
     settings = Settings()
     bodies = BodyReader(
         Limit(int(settings.max_json_mb * 2**20), "BUNRUI_MAX_JSON_MB"),

@@ -99,7 +99,7 @@ def _validated(model: type[Model], source: bytes) -> Model:
 def _json_types(model: type[BaseModel]) -> dict[str, set[str]]:
     """The JSON types that each field takes."""
     return {
-        name: {option.get("type") for option in schema.get("anyOf", [schema])} - {"null"}
+        name: {option.get("type", "object") for option in schema.get("anyOf", [schema])} - {"null"}
         for name, schema in model.model_json_schema()["properties"].items()
     }
 
@@ -132,6 +132,8 @@ def _value(name: str, text: str, types: set[str]) -> Any:
         return [text]
     if name == "validation" and text.isdecimal():
         types = {"integer"}
+    if name == "threshold" and text != "f1":
+        types = {"number", "object"}
     if "string" in types:
         return text
     with suppress(orjson.JSONDecodeError):

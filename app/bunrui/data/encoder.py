@@ -7,7 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.data.dates import DAY, PERIODS, cycles
-from bunrui.data.scaling import column_medians, dense_scaling, imputed, sparse_spreads
+from bunrui.data.scaling import (
+    by_rank,
+    column_medians,
+    dense_scaling,
+    imputed,
+    rank_scaling,
+    sparse_spreads,
+)
 from bunrui.data.schema import MISSING, Cells, Schema
 from bunrui.data.text_weights import fit_ngrams, weighted_ngrams
 from bunrui.kernels.items import Items
@@ -28,6 +35,8 @@ class Encoder:
     medians: Array
     centres: Array
     spreads: Array
+    quantiles: list[Array] | None
+    """For `rank` scaling: each column's values, and under them what they become."""
     cyclic: Array
     """The date column behind each cycle."""
     periods: Array
@@ -53,6 +62,7 @@ class Encoder:
             centres, spreads = np.zeros(numbers.shape[1]), sparse_spreads(numbers, scale)
         else:
             centres, spreads = dense_scaling(imputed(numbers, medians), scale)
+        ranked = scale == "rank" and not is_sparse(numbers)
         dates = np.arange(len(medians))[len(medians) - len(schema.date_orders) :]
         if len(dates) and scale == "none":  # seconds since 1970 would drown every other column
             centres[dates], spreads[dates] = medians[dates], PERIODS["year"]
@@ -63,6 +73,7 @@ class Encoder:
             medians=medians,
             centres=centres,
             spreads=np.where(spreads > 0, np.maximum(spreads, _LEAST_SPREAD), 1.0),
+            quantiles=rank_scaling(imputed(numbers, medians)) if ranked else None,
             cyclic=np.array([at for at, _ in rounds], np.intp),
             periods=np.array([period for _, period in rounds]),
             modes=modes,
@@ -104,6 +115,8 @@ class Encoder:
             scaled = numbers.copy()
             scaled.data /= self.spreads[scaled.indices]
             return scaled
+        if self.quantiles is not None:
+            return by_rank(imputed(dense(numbers), self.medians), self.quantiles)
         scaled = imputed(dense(numbers), self.medians) - self.centres
         scaled /= self.spreads
         return scaled

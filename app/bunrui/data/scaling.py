@@ -5,7 +5,7 @@ import numpy as np
 from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, is_sparse
 from bunrui.schemas.training import Scale
 
-_MEDIAN_ROWS = 100_000
+_MEDIAN_ROWS, _RANKED_ROWS = 100_000, 20_000
 
 
 def imputed(numbers: Array, medians: Array) -> Array:
@@ -43,11 +43,30 @@ def dense_scaling(numbers: Array, scale: Scale) -> tuple[Array, Array]:
     return mean, np.sqrt(squares / len(numbers))
 
 
+def rank_scaling(numbers: Array) -> list[Array]:
+    """Up to 65 values of each column, and their mean ranks on a uniform of variance 1."""
+    ordered = np.sort(numbers[:: 1 + len(numbers) // _RANKED_ROWS].T)
+    size, quantiles = ordered.shape[1], []
+    places = np.linspace(0, size - 1, 65).round().astype(np.intp)
+    for column in ordered:
+        values = np.unique(column[places])
+        ranks = (np.searchsorted(column, values) + np.searchsorted(column, values, "right")) / 2
+        quantiles.append(np.stack([values, (ranks / size - 0.5) * 12**0.5]))
+    return quantiles
+
+
+def by_rank(numbers: Array, quantiles: list[Array]) -> Array:
+    scaled = np.empty(numbers.shape)
+    for at, (values, ranks) in enumerate(quantiles):
+        scaled[:, at] = np.interp(numbers[:, at], values, ranks)
+    return scaled
+
+
 def sparse_spreads(numbers: Matrix, scale: Scale) -> Array:
     """Scaling that keeps zeros at zero."""
     if scale == "none":
         return np.ones(numbers.shape[1])
-    if scale == "minmax":
+    if scale in ("minmax", "rank"):
         return abs(numbers).max(axis=0).toarray()
     size, width = numbers.shape
     mean = numbers.sum(axis=0) / size

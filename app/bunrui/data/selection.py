@@ -13,7 +13,7 @@ from bunrui.data.structured import item_columns
 from bunrui.data.table import Table
 from bunrui.data.targets import refuse_doubtful_labels, table_labels, target_position
 from bunrui.errors import InputError, quote
-from bunrui.numerics.arrays import Array
+from bunrui.numerics.arrays import Array, dense
 from bunrui.schemas.fields import Label
 from bunrui.schemas.models import DroppedColumn
 from bunrui.schemas.rows import STRUCTURES, ColumnType, InputKind
@@ -35,10 +35,15 @@ class LabelledData(Features):
     targets: Array
     positions: Array
     """Each row's place in the table."""
+    groups: Array | None = None
+    moments: Array | None = None
 
     def take(self, rows: Array) -> "LabelledData":
         cells, targets, positions = self.cells.take(rows), self.targets[rows], self.positions[rows]
-        return replace(self, cells=cells, targets=targets, positions=positions)
+        groups, moments = (None if of is None else of[rows] for of in (self.groups, self.moments))
+        return replace(
+            self, cells=cells, targets=targets, positions=positions, groups=groups, moments=moments
+        )
 
 
 def select(
@@ -53,7 +58,12 @@ def select(
         refuse_doubtful_labels(table, labels, schema.positions_of("number"))
     everything = np.arange(table.size)
     data = LabelledData(
-        **vars(features), classes=labels.classes, targets=labels.targets, positions=everything
+        **vars(features),
+        classes=labels.classes,
+        targets=labels.targets,
+        positions=everything,
+        groups=_groups(table, options),
+        moments=_moments(table, options),
     )
     if (labels.targets < 0).any():
         data = data.take(everything[labels.targets >= 0])
@@ -111,6 +121,17 @@ class Choice:
     """Where they are not the table's own."""
 
 
+def set_aside(table: Table, options: TableOptions) -> dict[int, str]:
+    """The columns that the request keeps out of the model, and why."""
+    forced = {table.position(column, "types") for column in options.types}
+    shaping = {"groups": options.groups, "order_by": options.order_by}
+    places = {name: table.position(of, name) for name, of in shaping.items() if of is not None}
+    reasons = {at: f"used as {name}" for name, at in places.items() if at not in forced}
+    return reasons | {
+        table.position(column, "ignore"): "listed in ignore" for column in options.ignore
+    }
+
+
 def choose_columns(
     table: Table,
     options: TableOptions,
@@ -119,8 +140,8 @@ def choose_columns(
     keep_all: bool = False,
     like: Schema | None = None,
 ) -> Choice:
-    reasons = {table.position(column, "ignore"): "listed in ignore" for column in options.ignore}
     forced = {table.position(column, "types"): of for column, of in options.types.items()}
+    reasons = set_aside(table, options)
     left = [at for at in range(table.width) if at != target and at not in reasons]
     choice = Choice()
     if kind not in STRUCTURES:
@@ -152,6 +173,32 @@ def choose_columns(
         DroppedColumn(name=table.names[at], reason=reasons[at]) for at in sorted(reasons)
     ]
     return choice
+
+
+def _groups(table: Table, options: TableOptions) -> Array | None:
+    if options.groups is None:
+        return None
+    if options.order_by is not None:
+        raise InputError("Send groups or order_by, not both.")
+    codes, values = table.levels(table.position(options.groups, "groups"))
+    texts, merged = np.unique([*map(value_text, values), ""], return_inverse=True)
+    alone = np.isin(texts, MISSING_CATEGORIES)[merged[codes]]
+    return np.where(alone, len(texts) + np.arange(table.size), merged[codes])
+
+
+def _moments(table: Table, options: TableOptions) -> Array | None:
+    if options.order_by is None:
+        return None
+    position = table.position(options.order_by, "order_by")
+    if table.guess_type(position) == "number":
+        moments = dense(table.numbers([position]))[:, 0]
+    else:
+        moments = read_dates(table, position, options.date_order)[0]
+    if np.isnan(moments).any():
+        raise table.bad_cell(
+            int(np.isnan(moments).argmax()), position, "", "gives no time to order by"
+        )
+    return moments
 
 
 def _levels(table: Table, position: int, numbers: list[int]) -> list[str]:

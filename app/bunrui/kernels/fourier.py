@@ -64,7 +64,7 @@ class Fourier(Kernel):
         features = self._features(rows)
         if is_sparse(rows):
             return PairwiseGram(rows, lambda x, y: features(x) @ features(y).T)
-        return FactoredGram(rows, Factors(features, features, lambda tile: tile, True))
+        return FactoredGram(rows, Factors(features, features, lambda tile: tile, 1, 1e-5))
 
     def diagonal(self, rows: Matrix) -> Array:
         return np.ones(rows.shape[0])

@@ -9,13 +9,19 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bunrui.errors import InputError
-from bunrui.numerics.arrays import BATCH_CELLS, CACHE_CELLS, Array, Matrix, batches, like
-from bunrui.numerics.threads import spread
+from bunrui.numerics.arrays import BATCH_CELLS, CACHE_CELLS, Array, Matrix, batches, is_sparse, like
+from bunrui.numerics.smo import RowCache
+from bunrui.numerics.threads import may_compile, spread, thread_count
+
+_MOST_CACHED_ROWS = 12_000
+_ALWAYS_CACHED_ROWS, _NARROW = 3000, 100
 
 
 class Gram(ABC):
     size: int
     tile_cells = BATCH_CELLS
+    most_kept_whole = 2500
+    rough_error = np.inf
 
     @abstractmethod
     def against(self, queries: Matrix) -> Array:
@@ -27,6 +33,21 @@ class Gram(ABC):
 
     def rough(self) -> "Gram | None":
         return None
+
+    def row_cache(self) -> RowCache | None:
+        """By default the whole matrix, for a few rows."""
+        if self.size > self.most_kept_whole:
+            return None
+        everyone, whole = np.arange(self.size), np.empty((self.size, self.size), np.float32)
+        source = self.rough() or self
+
+        def fill(part: slice) -> None:
+            tile = source.columns(everyone[: part.stop])(everyone[part])
+            whole[part, : part.stop], whole[: part.stop, part] = tile, tile.T
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            spread(fill, reversed(list(batches(self.size, 1, max(256, self.size // 16)))))
+        return (whole, everyone, whole, whole, 1) if 1e-3 < whole.diagonal().max() < 1e3 else None
 
     def block(self, rows: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -59,8 +80,20 @@ class Gram(ABC):
 class PairwiseGram(Gram):
     """Tiles from the kernel's plain float64 formula."""
 
-    def __init__(self, rows: Matrix, formula: Callable[[Matrix, Matrix], Array]) -> None:
+    tile_cells = 2 * CACHE_CELLS
+
+    def __init__(
+        self, rows: Matrix, formula: Callable[[Matrix, Matrix], Array], fits_float32: bool = False
+    ) -> None:
         self.rows, self.formula, self.size = rows, formula, rows.shape[0]
+        self.fits_float32 = fits_float32
+        if is_sparse(rows):  # sparse products are too slow to repeat
+            self.most_kept_whole = _MOST_CACHED_ROWS
+
+    def rough(self) -> Gram | None:
+        return (
+            PairwiseGram(self.rows.astype(np.float32), self.formula) if self.fits_float32 else None
+        )
 
     def against(self, queries: Matrix) -> Array:
         return self.formula(like(queries, self.rows), self.rows)
@@ -78,7 +111,10 @@ class Factors:
     right: Callable[[Array], Array]
     finish: Callable[[Array], Array]
     """May overwrite its argument."""
-    fits_float32: bool
+    power: int
+    """What `finish` does, for compiled code: 0 for the exponential, or else a power."""
+    float32_error: float
+    """How far a value may be off in float32; infinite if that type will not do."""
 
 
 class FactoredGram(Gram):
@@ -86,6 +122,7 @@ class FactoredGram(Gram):
 
     def __init__(self, rows: Array, factors: Factors, dtype: DTypeLike = np.float64) -> None:
         self.rows, self.factors, self.dtype, self.size = rows, factors, dtype, len(rows)
+        self.rough_error = factors.float32_error
 
     @cached_property
     def _left(self) -> Array:
@@ -99,13 +136,45 @@ class FactoredGram(Gram):
         return np.ascontiguousarray(self.factors.right(rows).T, self.dtype)
 
     def against(self, queries: Matrix) -> Array:
-        return self.factors.finish(self.factors.left(like(queries, self.rows)) @ self._all_columns)
+        return self.factors.finish(
+            self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
+            @ self._all_columns
+        )
 
     def columns(self, columns: Array) -> Callable[[Array], Array]:
         lifted = self._lifted_columns(self.rows[columns])
         return lambda rows: self.factors.finish(self._left.take(rows, axis=0) @ lifted)
 
     def rough(self) -> Gram | None:
-        if not self.factors.fits_float32:
+        return (
+            FactoredGram(self.rows, self.factors, np.float32) if self.rough_error < np.inf else None
+        )
+
+    def row_cache(self) -> RowCache | None:
+        # One large problem with wide rows gains more from sharing its products over the cores.
+        alone = (
+            self.size > _ALWAYS_CACHED_ROWS and self.rows.shape[1] > _NARROW and thread_count() > 1
+        )
+        if self.rough_error == np.inf or self.size > _MOST_CACHED_ROWS or alone:
             return None
-        return FactoredGram(self.rows, self.factors, np.float32)
+        rough = FactoredGram(self.rows, self.factors, np.float32)
+        store = np.empty((self.size, self.size), np.float32)  # only the rows used take memory
+        return store, np.full(self.size, -1), rough._left, rough._all_columns, self.factors.power
+
+    def _narrow_product(self, rows: Array, columns: Array, weights: Array) -> Array:
+        if self.dtype != np.float32 or not may_compile():
+            return super()._narrow_product(rows, columns, weights)
+        from bunrui.numerics.compiled.tiles import weighted_sums
+
+        left, right = self._left, self._lifted_columns(self.rows[columns])
+        result, weights = np.empty(len(rows)), weights.astype(np.float32)
+        share = max(
+            len(rows) // (2 * thread_count()) + 1, (1 << 22) // (len(columns) * (len(right) + 30))
+        )
+        spread(
+            lambda part: weighted_sums(
+                left, rows[part], right, self.factors.power, weights, result[part]
+            ),
+            batches(len(rows), 1, share),
+        )
+        return result

@@ -30,6 +30,7 @@ Gamma: TypeAlias = Annotated[
 # term keep a kernel value's error near 1e-4 in float32 and 1e-10 in float64.
 _FLOAT32_REACH = 1e3
 _FLOAT64_REACH = 1e6
+_FLOAT32_ERROR = 1e-6
 _LEAST_EXPONENT = -70.0
 
 
@@ -87,7 +88,8 @@ class Polynomial(Kernel):
             return PairwiseGram(rows, self._formula)
         largest = self.gamma * squared_norms(rows).max() + self.coef0
         fits_float32 = 1 / _FLOAT32_REACH < largest < _FLOAT32_REACH ** (1 / self.degree)
-        return FactoredGram(rows, Factors(self._left, self._right, self._power, fits_float32))
+        error = _FLOAT32_ERROR * self.degree * largest**self.degree if fits_float32 else np.inf
+        return FactoredGram(rows, Factors(self._left, self._right, self._power, self.degree, error))
 
     def diagonal(self, rows: Matrix) -> Array:
         with np.errstate(over="ignore"):  # the Gram matrix refuses it
@@ -154,8 +156,9 @@ class Laplacian(_Decaying):
 
     def gram(self, rows: Matrix) -> Gram:
         gamma = self.gamma or 1.0
+        small = not is_sparse(rows) and gamma * np.abs(rows).max() < 100 and 1e-30 < gamma < 1e30
         return PairwiseGram(
-            rows, lambda x, y: _exp_without_underflow(-gamma * manhattan_distances(x, y))
+            rows, lambda x, y: _exp_without_underflow(-gamma * manhattan_distances(x, y)), small
         )
 
     def distances_to(self, rows: Matrix) -> Callable[[Matrix], Array]:
@@ -207,7 +210,8 @@ class Rbf(_Decaying):
             return _extended(v, 1.0, -0.5 * np.vecdot(v, v))
 
         finish = _exp if -4 * reach > _LEAST_EXPONENT else _exp_without_underflow
-        return FactoredGram(rows, Factors(left, right, finish, reach < _FLOAT32_REACH))
+        error = _FLOAT32_ERROR * (1 + reach) if reach < _FLOAT32_REACH else np.inf
+        return FactoredGram(rows, Factors(left, right, finish, 0, error))
 
 
 def _exp(tile: Array) -> Array:

@@ -1,5 +1,9 @@
 """The methods, each a scikit-learn-compatible estimator that works without the server."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from bunrui.errors import InputError, quote
 from bunrui.learners.adaline import Adaline
 from bunrui.learners.base import Classifier, Learner, Projection
 from bunrui.learners.cca import Cca, KernelCca
@@ -14,6 +18,30 @@ from bunrui.learners.perceptron import Perceptron
 from bunrui.learners.piecewise_linear import PiecewiseLinear
 from bunrui.learners.smoothing_spline import SmoothingSpline
 from bunrui.learners.svm import Svm
+
+__all__ = [
+    "CLASSIFIERS",
+    "LEARNERS",
+    "PROJECTIONS",
+    "Adaline",
+    "Cca",
+    "Classifier",
+    "Fisher",
+    "KernelCca",
+    "KernelFisher",
+    "KernelPca",
+    "Knn",
+    "Learner",
+    "LinearSvm",
+    "Mlp",
+    "NearestPrototype",
+    "Pca",
+    "Perceptron",
+    "PiecewiseLinear",
+    "SmoothingSpline",
+    "Svm",
+    "make_learner",
+]
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
     "nearest_prototype": NearestPrototype,
@@ -35,3 +63,15 @@ PROJECTIONS: dict[str, type[Projection]] = {
     "smoothing_spline": SmoothingSpline,
 }
 LEARNERS: dict[str, type[Learner]] = {**CLASSIFIERS, **PROJECTIONS}
+
+
+def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Learner:
+    if algorithm not in LEARNERS:
+        raise InputError(
+            f"There is no algorithm {quote(algorithm)}; choose from auto, {', '.join(LEARNERS)}.",
+            code="unknown_algorithm",
+        )
+    learner = LEARNERS[algorithm]
+    if hasattr(learner, "random_state") and params.get("random_state") is None:
+        params = {**params, "random_state": seed}
+    return learner.from_params(params)

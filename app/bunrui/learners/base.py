@@ -107,6 +107,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
+    ignores_frequencies: ClassVar = False
+
     def fit(self, X: Any, y: Any) -> Self:
         labels, rows = validate_data(self, y=y), self._rows(X, training=True)
         check_consistent_length(np.empty(rows.shape[0]), labels)
@@ -117,6 +119,11 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         self._learnt(Task(rows, targets, classes.tolist()))
         self.classes_ = classes
         return self
+
+    def favours_some_classes(self, uneven: bool) -> bool:
+        """Whether its rule departs from the classes' frequencies, which are `uneven` or not."""
+        equal_priors = self.ignores_frequencies or getattr(self, "priors", None) == "equal"
+        return getattr(self, "class_weight", None) is not None or (uneven and equal_priors)
 
     def class_scores(self, X: Any) -> Array:
         """One column a class, even for two."""

@@ -18,6 +18,8 @@ _FAR = 1e4
 class NearestPrototype(Classifier):
     """One prototype a class; a row gets the class of the nearest."""
 
+    ignores_frequencies = True
+
     prototypes: Annotated[
         dict[Label, list[Moderate]] | None,
         Field(description="Label → vector, in the scaled space. Others use their centroid."),

@@ -68,6 +68,7 @@ class Svm(Classifier):
             starts=np.searchsorted(task.targets[support], np.arange(classes + 1)),
             alphas=alphas[support],
             biases=biases,
+            support=support,
         )
         facts = {"support_vectors": len(support), **report.facts()}
         facts |= {} if radius is None else report.risk(radius)

@@ -1,5 +1,7 @@
 """Distances that never lose a small difference between large values."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -12,9 +14,11 @@ from bunrui.numerics.arrays import (
     is_sparse,
     squared_norms,
 )
+from bunrui.numerics.threads import may_compile, spread
 
 # Below this share of ‖x‖² + ‖y‖², the expansion has cancelled five of its sixteen digits.
 _CANCELLED = 1e-5
+_ROWS_TO_REPAY_A_TRANSPOSE = 8
 
 
 def paired_squared_distances(x: Matrix, y: Matrix, in_x: Array, in_y: Array) -> Array:
@@ -36,8 +40,12 @@ def squared_distances(x: Matrix, y: Matrix) -> Array:
 
 
 def manhattan_distances(x: Matrix, y: Matrix) -> Array:
-    if not is_sparse(y):
+    if not is_sparse(y) and (x.shape[0] < _ROWS_TO_REPAY_A_TRANSPOSE or not may_compile()):
         return scipy_distances(dense(x), y, "cityblock")
+    if not is_sparse(y):
+        from bunrui.numerics.compiled.manhattan import manhattan_tile
+
+        return manhattan_tile(np.require(dense(x), y.dtype, ["C", "W"]), y.T.copy())
     # ‖x‖₁, corrected at each cell that a row of y has.
     owners = sparse.csr_array((np.ones(y.nnz), np.arange(y.nnz), y.indptr), (y.shape[0], y.nnz))
     distances = np.empty((x.shape[0], y.shape[0]))
@@ -46,6 +54,33 @@ def manhattan_distances(x: Matrix, y: Matrix) -> Array:
         beside = rows[:, y.indices]
         outside = np.abs(rows).sum(axis=1, keepdims=True) - np.abs(beside) @ owners.T
         distances[part] = np.maximum(outside, 0) + np.abs(beside - y.data) @ owners.T
+    return distances
+
+
+def all_distances(rows: Matrix, manhattan: bool, between_tiles: Callable[[], None]) -> Array:
+    """Manhattan or squared distances between all rows, in float32, which is enough to tune by."""
+    size = rows.shape[0]
+    if not is_sparse(rows):
+        rows = rows - rows.mean(axis=0)
+        # Far from their mean, float32 would round away the differences between close rows.
+        spreads = rows.std(axis=0)
+        if 1e-9 < spreads.max() < 1e9 and (manhattan or spreads.max() < 100 * np.median(spreads)):
+            rows = rows.astype(np.float32)
+    distances, norms = np.empty((size, size), np.float32), squared_norms(rows)
+
+    def fill(part: slice) -> None:
+        between_tiles()
+        ours, theirs = rows[part], rows[: part.stop]
+        if manhattan:
+            tile = manhattan_distances(ours, theirs)
+        else:
+            tile = dense(-2 * ours @ theirs.T) + norms[: part.stop]
+            tile += norms[part, None]
+        tile = tile.clip(0, 1e37, out=tile)
+        distances[part, : part.stop], distances[: part.stop, part] = tile, tile.T
+
+    spread(fill, reversed(list(batches(size, 1, 128))))
+    np.fill_diagonal(distances, 0)
     return distances
 
 

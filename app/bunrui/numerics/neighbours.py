@@ -41,7 +41,7 @@ class NeighbourSearch(ABC):
 
     def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
         for part in batches(queries.shape[0], self.size, _TILE_CELLS, least=16):
-            yield part, _nearest(*self._candidates(queries[part], k), k)
+            yield part, nearest(*self._candidates(queries[part], k), k)
 
 
 class EuclideanSearch(NeighbourSearch):
@@ -141,7 +141,7 @@ def _not_above(tile: Array, minima: Array, limit: Array) -> tuple[Array, Array]:
     return query[pair], members[pair, member]
 
 
-def _nearest(query: Array, row: Array, distance: Array, k: int) -> Neighbours:
+def nearest(query: Array, row: Array, distance: Array, k: int) -> Neighbours:
     order = np.lexsort((distance, query))
     query, row, distance = query[order], row[order], distance[order]
     counts = np.bincount(query)

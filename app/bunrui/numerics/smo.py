@@ -8,7 +8,7 @@ memory is linear in the rows.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from bunrui.numerics.arrays import Array
 WORKING_SET = 512
 _ROUNDS_BETWEEN_SHRINKS = 4
 _AUDITED_ROWS = 64
+_COMPILED_ROUNDS = 200
+
+RowCache: TypeAlias = tuple[Array, Array, Array, Array, int]
+"""As `compiled.stored_smo` describes it."""
 
 
 class KernelMatrix(Protocol):
@@ -30,6 +34,12 @@ class KernelMatrix(Protocol):
 
     def rough(self) -> "KernelMatrix | None":
         """A faster float32 stand-in, where the data's range allows one."""
+
+    def row_cache(self) -> "RowCache | None":
+        """Room for the float32 rows, where they are few enough to keep and that is faster."""
+
+    rough_error: float
+    """How far a float32 value may be off."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +67,15 @@ def solve_dual(
 ) -> DualSolution:
     """Train one two-class machine. `signs` are ±1 and `costs` bound each row's α."""
     solver = _Solver(signs, costs, tolerance, progress)
-    rough = matrix.rough()
-    if rough is not None:
+    cache = matrix.row_cache()
+    rough = matrix.rough() if cache is None else None
+    if cache is not None:
+        solver.run_compiled(cache)
+    elif rough is not None:
         solver.run(rough)
-        if solver.gradient_error(matrix) < tolerance / 4:
+    if cache is not None or rough is not None:
+        harmless = matrix.rough_error * np.linalg.norm(solver.beta) < tolerance / 4
+        if harmless or solver.gradient_error(matrix) < tolerance / 4:
             return solver.solution()
         solver.recompute_gradient(matrix)
     solver.run(matrix)
@@ -118,6 +133,25 @@ class _Solver:
             if not np.array_equal(chosen, working):
                 working, block = chosen, matrix.block(chosen)
             stalled = not self._improve(matrix, working, block, violation)
+
+    def run_compiled(self, cache: RowCache) -> None:
+        from bunrui.numerics.compiled.stored_smo import solve_rounds
+
+        pulls, costs = np.zeros(len(self.signs)), self.upper - self.lower
+        problem = cache, self.everyone, np.array([[0, len(pulls)]]), self.signs, costs
+        history, rounds = np.empty((_COMPILED_ROUNDS, 3)), _COMPILED_ROUNDS
+        while rounds == _COMPILED_ROUNDS:
+            allowed = self.max_steps - self.steps
+            _, rounds, steps = solve_rounds(
+                *problem, self.beta, pulls, self.tolerance, history, allowed
+            )
+            for step, self.dual, gap in history[:rounds].tolist():
+                self.history.append(
+                    {"step": self.steps + int(step), "dual": self.dual, "primal": self.dual + gap}
+                )
+            self.steps += steps
+            self.progress(1 - 0.8 ** (len(self.history) / _COMPILED_ROUNDS))
+        self.gradient = self.signs - pulls
 
     def _must_stop(self) -> bool:
         return self.steps >= self.max_steps

@@ -23,12 +23,23 @@ Result = TypeVar("Result")
 _LONG_FACTORISATION = 800
 _already_spread = ContextVar("already_spread", default=False)
 _threads: int | None = None
+_serving = False
 
 
 def use_threads(number: int | None) -> None:
     """Set this process's share of the cores. None restores the default: all that it may use."""
     global _threads
     _threads = number
+
+
+def only_serve() -> None:
+    """Marks a process that only predicts, which Numba would cost a second and 100 MB."""
+    global _serving
+    _serving = True
+
+
+def may_compile() -> bool:
+    return not _serving
 
 
 @cache

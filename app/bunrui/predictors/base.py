@@ -51,7 +51,23 @@ class Predictor(ABC):
 
     def scores(self, rows: Matrix, first_row: int = 0) -> Array:
         """Rows × classes. The label is the first class with the largest score."""
-        scores, noise = self._finite_scores(rows, first_row)
+        return self._snapped(*self._finite_scores(rows, first_row))
+
+    def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
+        """The scores, and the evidence that probabilities are calibrated on."""
+        scores = self.scores(rows, first_row)
+        return scores, scores
+
+    @property
+    def effort(self) -> float:
+        """Like `cost`, but for comparing and not for keeping off an event loop."""
+        stored = [getattr(self, name) for name in self.matrices]
+        sizes = (
+            1000 * m.shape[0] if isinstance(m, Items) else m.size + 50 * m.shape[0] for m in stored
+        )
+        return self.cost % SLOW + sum(sizes)
+
+    def _snapped(self, scores: Array, noise: Array | float) -> Array:
         # BLAS rounds differently for different batch sizes. Making near-ties exact keeps the label
         # of a row on the boundary from depending on the rows sent with it.
         top = scores.max(axis=1, keepdims=True)
@@ -62,13 +78,13 @@ class Predictor(ABC):
         return {
             "kind": self.kind,
             **values,
-            **{name: _pack(values[name]) for name in self.matrices},
+            **{name: pack(values[name]) for name in self.matrices},
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         values = {name: value for name, value in state.items() if name != "kind"}
-        return cls(**values | {name: _unpack(values[name]) for name in cls.matrices})
+        return cls(**values | {name: unpack(values[name]) for name in cls.matrices})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.state(),)
@@ -80,7 +96,7 @@ def cost_of(rows: Matrix, kernel: dict[str, Any] | None) -> int:
     return rows.size + 20 * rows.shape[0] if quick else SLOW
 
 
-def _pack(rows: Matrix) -> Any:
+def pack(rows: Matrix) -> Any:
     """Rows as plain values, so that storing them pickles no class."""
     if isinstance(rows, Items):
         return rows.given()
@@ -89,7 +105,7 @@ def _pack(rows: Matrix) -> Any:
     return {"data": rows.data, "indices": rows.indices, "indptr": rows.indptr, "shape": rows.shape}
 
 
-def _unpack(packed: Any) -> Matrix:
+def unpack(packed: Any) -> Matrix:
     if isinstance(packed, list):
         return Items(packed)
     if not isinstance(packed, dict):

@@ -1,14 +1,22 @@
 """One-vs-one kernel machines that share their support vectors."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from bunrui.kernels import parse_kernel
+from bunrui.kernels.gram import Gram
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
+from bunrui.numerics.threads import spread
 from bunrui.predictors.base import ROUNDING, Predictor, cost_of
+
+_MOST_COUPLED_CLASSES = 30
+_ROWS_FOR_FLOAT32 = 128
+_MOST_BLUR = 0.05
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,6 +37,9 @@ class Duels(Predictor):
     biases: Array
     """[c, j]: the bias of the duel between c and j, in c's favour."""
 
+    support: Array
+    """Each vector's position among the training rows."""
+
     def __post_init__(self) -> None:
         self._gram = parse_kernel(self.kernel).gram(self.vectors)
         self._owned = [slice(*span) for span in pairwise(self.starts.tolist())]
@@ -38,12 +49,12 @@ class Duels(Predictor):
     def cost(self) -> int:
         return cost_of(self.vectors, self.kernel) + self.alphas.size + 4 * self.biases.size
 
-    def _pulls(self, rows: Matrix) -> Array:
+    def _pulls(self, rows: Matrix, gram: Gram, alphas: Array) -> Array:
         """[c, row, j]: the sum of α · kernel over class c's vectors in its duel with j."""
-        tile = self._gram.against(rows if self.origin is None else dense(rows) - self.origin)
-        pulls = np.empty((len(self._owned), len(tile), len(self._owned)))
+        tile = gram.against(rows if self.origin is None else dense(rows) - self.origin)
+        pulls = np.empty((len(self._owned), len(tile), len(self._owned)), alphas.dtype)
         for pull, owned in zip(pulls, self._owned, strict=True):
-            np.dot(tile[:, owned], self.alphas[owned], out=pull)
+            np.dot(tile[:, owned], alphas[owned], out=pull)
         return pulls
 
     def _decisions(self, pulls: Array) -> Array:
@@ -51,14 +62,60 @@ class Duels(Predictor):
 
     def decisions(self, rows: Matrix) -> Array:
         """[row, c, j]: the duel between c and j, positive where c wins."""
-        return self._decisions(self._pulls(rows))
+        return self._decisions(self._pulls(rows, self._gram, self.alphas))
 
-    def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
+    def pulls_in_duel(self, row: Matrix, first: int, second: int) -> tuple[Array, Array]:
+        """Each vector's term in one row's duel, in the first class's favour, and its class."""
+        owners = np.repeat(np.arange(len(self.biases)), np.diff(self.starts))
+        weights = self.alphas[:, second] * (owners == first) - self.alphas[:, first] * (
+            owners == second
+        )
+        return self._gram.against(row if self.origin is None else dense(row) - self.origin)[
+            0
+        ] * weights, owners
+
+    def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
+        classes = len(self.biases)
+        if not 2 < classes <= _MOST_COUPLED_CLASSES:
+            return super().assess(rows, first_row)
+        duels = np.empty((rows.shape[0], classes, classes), np.float32)
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores, noise = self._raw_scores(rows, duels)
+        if not np.isfinite(duels).all():
+            scores, duels = self.scores(rows, first_row), np.nan_to_num(duels).clip(-1e30, 1e30)
+        return self._snapped(scores, noise), duels
+
+    @cached_property
+    def _rough(self) -> tuple[Gram, Array] | None:
+        """In float32, for a kernel whose error there is a small share of each value."""
+        rough = self._gram.rough() if self.kernel["type"] == "rbf" else None
+        return None if rough is None else (rough, self.alphas.astype(np.float32))
+
+    def _raw_scores(self, rows: Matrix, duels: Array | None = None) -> tuple[Array, Array]:
         size = rows.shape[0]
         scores, noise = np.empty((size, len(self.biases))), np.empty((size, 1))
-        for part in batches(size, max(len(self.alphas), self.biases.size), 1 << 19, least=8):
-            pulls = self._pulls(rows[part])
-            scores[part] = (self._decisions(pulls) + self._no_own_duel).min(axis=2)
+        rough = self._rough if size >= _ROWS_FOR_FLOAT32 else None
+
+        def fill(part: slice | Array, gram: Gram, alphas: Array) -> None:
+            pulls = self._pulls(rows[part], gram, alphas)
+            decisions = self._decisions(pulls)
+            scores[part] = (decisions + self._no_own_duel).min(axis=2)
             noise[part, 0] = np.abs(pulls).max(axis=(0, 2))
+            if duels is not None:
+                duels[part] = decisions
+
+        def parts(length: int) -> Iterator[slice]:
+            width = max(len(self.alphas), self.biases.size)
+            return batches(length, width, 1 << 18, least=min(32 + self.vectors.shape[1] // 4, 256))
+
+        spread(lambda part: fill(part, *rough or (self._gram, self.alphas)), parts(size))
+        if rough is not None:
+            # Rows whose label float32 could change, or whose scores it could blur, are done again.
+            error, ordered = self._gram.rough_error * noise[:, 0], np.sort(scores, axis=1)
+            again = np.flatnonzero(
+                ~(ordered[:, -1] - ordered[:, -2] > 4 * error + 1e-8) | (error > _MOST_BLUR)
+            )
+            for part in parts(len(again)):
+                fill(again[part], self._gram, self.alphas)
         # Margins are 1, so the first term is far below anything that the solver resolved.
         return scores, 1e-9 + ROUNDING * noise

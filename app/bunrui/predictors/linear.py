@@ -27,6 +27,10 @@ class LinearScores(Predictor):
     def cost(self) -> int:
         return self.weights.size
 
+    def slope(self, row: Array, first: int, second: int) -> Array:
+        """Of the first class's score less the second's, at this row."""
+        return self.weights[:, first] - self.weights[:, second]
+
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
         biases = self.biases
         if self.origin is not None and is_sparse(rows):
@@ -51,6 +55,12 @@ class PiecewiseScores(LinearScores):
 
     starts: Array
     """Each class's first column of `weights`."""
+
+    def slope(self, row: Array, first: int, second: int) -> Array:
+        pieces = np.split(super()._raw_scores(row[None])[0][0], self.starts[1:])
+        return super().slope(
+            row, *(int(self.starts[c] + pieces[c].argmax()) for c in (first, second))
+        )
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
         scores, noise = np.empty((rows.shape[0], len(self.starts))), np.empty((rows.shape[0], 1))

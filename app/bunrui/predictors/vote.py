@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.kernels import parse_kernel
-from bunrui.numerics.arrays import Array, Matrix, is_sparse, like, squared_norms
+from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse, like, squared_norms
 from bunrui.numerics.distances import manhattan_distances, scipy_distances
 from bunrui.numerics.neighbours import (
     TIE,
@@ -16,7 +16,9 @@ from bunrui.numerics.neighbours import (
     Neighbours,
     NeighbourSearch,
     TileSearch,
+    nearest,
 )
+from bunrui.numerics.threads import spread
 from bunrui.predictors.base import Predictor, cost_of
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
@@ -59,9 +61,27 @@ class NeighbourVote(Predictor):
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, float]:
         scores = np.empty((rows.shape[0], len(self.class_weights)))
-        for part, neighbours in self._search.search(self._placed(rows), self.k):
-            scores[part] = self._vote(neighbours, part.stop - part.start)
+        search, placed = self._search, self._placed(rows)
+
+        def fill(share: slice) -> None:
+            for part, neighbours in search.search(placed[share], self.k):
+                scores[share][part] = self._vote(neighbours, part.stop - part.start)
+
+        spread(fill, batches(len(scores), 1, 512))
         return scores, 0.0
+
+    def scores_for_each(self, ks: list[int], rows: Matrix) -> list[Array]:
+        """The scores under each k, from one search."""
+        scores = np.empty((len(ks), rows.shape[0], len(self.class_weights)))
+        for part, (query, row, distance, _) in self._search.search(self._placed(rows), max(ks)):
+            for own, k in zip(scores, ks, strict=True):
+                own[part] = self._vote(nearest(query, row, distance, k), part.stop - part.start)
+        return list(scores)
+
+    def neighbours(self, row: Matrix) -> tuple[Array, Array]:
+        """One row's voters, nearest first, and their distances."""
+        _, found = next(self._search.search(self._placed(row), self.k))
+        return found.row, found.distance**2 / 2 if self.metric == "cosine" else found.distance
 
     def _vote(self, neighbours: Neighbours, queries: int) -> Array:
         query, row, distance, share = neighbours
@@ -70,9 +90,9 @@ class NeighbourVote(Predictor):
         classes, voter = len(self.class_weights), self.targets[row]
         weight = share * self.class_weights[voter]
         if self.weighting == "distance":
-            nearest = distance[np.searchsorted(query, query)]
+            least = distance[np.searchsorted(query, query)]
             # Relative to the nearest, so that exact matches take the whole vote.
-            weight *= np.divide(nearest, distance, out=np.ones(len(row)), where=distance > 0)
+            weight *= np.divide(least, distance, out=np.ones(len(row)), where=distance > 0)
 
         def tally(values: Array) -> Array:
             totals = np.bincount(query * classes + voter, values, queries * classes)
@@ -82,7 +102,7 @@ class NeighbourVote(Predictor):
         shares = votes / votes.sum(axis=1, keepdims=True)
         top = shares.max(axis=1, keepdims=True)
         leading = shares >= top - TIE
-        mean_distance = np.where(leading, tally(weight * distance) / votes, np.inf)
+        mean_distance = np.where(leading, tally(weight * distance) / votes.clip(1e-300), np.inf)
         nearer = mean_distance <= mean_distance.min(axis=1, keepdims=True) * (1 + TIE)
         # A leader that loses on distance scores just under the top: the label stays the argmax.
         return np.where(nearer, top, np.where(leading, top - TIE, shares))

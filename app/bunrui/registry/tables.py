@@ -6,6 +6,7 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -85,4 +86,12 @@ datasets = Table(
     Column("manifest", Text, nullable=False),
     Column("summary", Text, nullable=False),
     sqlite_autoincrement=True,
+)
+
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
+    Column("hour", Integer, primary_key=True),
+    Column("counts", LargeBinary, nullable=False),
 )

@@ -18,6 +18,7 @@ Number: TypeAlias = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Moderate: TypeAlias = Annotated[Number, Field(ge=-LARGEST, le=LARGEST)]
 Positive: TypeAlias = Annotated[Number, Field(gt=0)]
 NonNegative: TypeAlias = Annotated[Number, Field(ge=0)]
+Share: TypeAlias = Annotated[Number, Field(ge=0, le=1)]
 Count: TypeAlias = Annotated[StrictInt, Field(ge=1, le=1_000_000)]
 Seed: TypeAlias = Annotated[StrictInt, Field(ge=0, lt=2**32)]
 Label: TypeAlias = StrictStr | StrictBool | StrictInt | Number

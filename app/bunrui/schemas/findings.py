@@ -16,7 +16,7 @@ _TYPE_NAMES = (
     "union[",
     "nullable[",
 )
-_SCALAR_NAMES = {"str", "int", "float", "bool"}
+_SCALAR_NAMES = {"str", "int", "float", "bool", "Target"}
 
 
 def invalid(errors: Sequence[Mapping[str, Any]], within: str | None = None) -> InputError:

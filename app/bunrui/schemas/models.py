@@ -1,13 +1,13 @@
 """Models and their versions, as the registry reports them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from bunrui.schemas.fields import CLOSED, Label
 from bunrui.schemas.rows import ColumnType, InputKind
-from bunrui.schemas.training import Scale
+from bunrui.schemas.training import Metric, Scale
 
 Item = TypeVar("Item")
 
@@ -27,11 +27,31 @@ class DroppedColumn(BaseModel):
     reason: str
 
 
+class ClassMetrics(BaseModel):
+    label: Label
+    rows: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Importance(BaseModel):
+    column: str
+    importance: float = Field(description="What the metric loses when the column is shuffled.")
+
+
 class Metrics(BaseModel):
     method: str = Field(description="Such as `5-fold` or `holdout`.")
     rows: int = Field(description="How many rows were scored, each by a fit that never saw it.")
     accuracy: float
+    accuracy_interval: tuple[float, float] = Field(description="Wilson's, at 95%.")
+    baseline_accuracy: float = Field(description="Of always naming the largest class.")
     balanced_accuracy: float = Field(description="The mean recall of the classes scored.")
+    f1: float = Field(description="Of the positive class, or the mean of more than two.")
+    roc_auc: float | None
+    average_precision: float | None
+    log_loss: float
+    per_class: list[ClassMetrics]
     confusion: list[list[int]] = Field(description="[true][predicted], in the order of `classes`.")
 
 
@@ -48,6 +68,7 @@ class TrainingReport(BaseModel):
     """What a training says about the model that it made."""
 
     algorithm: str
+    chosen_by: Literal["auto", "search"] | None
     params: dict[str, Any]
     input: InputKind = Field(description="What a row is.")
     scale: Scale
@@ -64,7 +85,17 @@ class TrainingReport(BaseModel):
     features: list[str] | None = Field(
         description="What each weight belongs to, where that is not one a column."
     )
+    metric: Metric | None = Field(description="What any search optimised.")
     metrics: Metrics | None
+    calibrated: bool
+    positive: Label | None
+    threshold: float | None = Field(
+        description="The positive class is the label from this probability up."
+    )
+    decision_weights: list[float] | None = Field(
+        description="The label has the largest weight × probability."
+    )
+    importance: list[Importance] | None
     fit: FitInfo
     warnings: list[str]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field, StrictInt
 
-from bunrui.schemas.fields import Label, Name
+from bunrui.schemas.fields import Label, Name, Share
 from bunrui.schemas.rows import ColumnRef, ReadOptions, Rows
 
 VersionRef: TypeAlias = StrictInt | Name
@@ -28,20 +28,57 @@ class ModelRequest(ReadOptions):
     )
 
 
+Extra: TypeAlias = Literal["scores", "probabilities", "sets", "novelty", "explanations"]
+
+
 class PredictRequest(ModelRequest):
-    include: Annotated[tuple[Literal["scores"], ...], Field(fail_fast=True)] = Field(
+    include: Annotated[tuple[Extra, ...], Field(fail_fast=True)] = Field(
         (), description="What to return beside the labels."
     )
+    coverage: Annotated[Share, Field(gt=0, lt=1)] = Field(0.9, description="Of `sets`.")
+    threshold: Share | None = Field(None, description="In place of the version's.")
+    min_probability: Share | None = Field(None, description="Under it, the label is null.")
+    max_novelty: Share | None = Field(None, description="Over it, the label is null.")
+
+
+class Contribution(BaseModel):
+    column: str
+    value: float
+
+
+class TrainingRow(BaseModel):
+    row: int = Field(description="Its position in the training table, from 0.")
+    label: Label
+    distance: float | None = None
+    value: float | None = Field(None, description="Its pull towards the label.")
+
+
+class Explanation(BaseModel):
+    against: Label = Field(description="The best other class.")
+    margin: float = Field(description="The label's score, less that class's.")
+    exact: bool | None = Field(None, description="Whether the model is a sum of contributions.")
+    contributions: list[Contribution] | None = None
+    rest: float | None = Field(None, description="The margin, less the contributions listed.")
+    neighbours: list[TrainingRow] | None = None
+    support_vectors: list[TrainingRow] | None = None
 
 
 class Prediction(BaseModel):
+    """Matrices have one column a class, in the order of `classes`."""
+
     model: str
     version: int
-    labels: list[Label]
+    labels: list[Label | None]
     classes: list[Label]
-    scores: list[list[float]] | None = Field(
-        None, description="One column a class, in the order of `classes`. Present if asked for."
-    )
+    scores: list[list[float]] | None = None
+    probabilities: list[list[float]] | None = None
+    calibrated: bool | None = None
+    decision_weights: list[float] | None = None
+    positive: Label | None = None
+    threshold: float | None = None
+    sets: list[list[Label]] | None = None
+    novelty: list[float] | None = None
+    explanations: list[Explanation] | None = None
     kept: Kept = None
     warnings: list[str]
 

@@ -1,17 +1,46 @@
 """The request that trains a model."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, Field, JsonValue, StrictInt
+from pydantic import BaseModel, Field, JsonValue, StrictInt, model_validator
 
-from bunrui.schemas.fields import CLOSED, Label, NewName, NonNegative, Seed
+from bunrui.schemas.fields import CLOSED, Label, NewName, NonNegative, Positive, Seed, Share
 from bunrui.schemas.prediction import VersionRef
 from bunrui.schemas.rows import ColumnRef, ColumnType, ReadOptions, Rows
 
-Scale: TypeAlias = Literal["standard", "minmax", "none"]
+Scale: TypeAlias = Literal["standard", "minmax", "rank", "none"]
 Validation: TypeAlias = Literal["auto", "none"] | Annotated[StrictInt, Field(ge=2, le=1000)]
+Metric: TypeAlias = Literal[
+    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss"
+]
 
-REUSED_SETTINGS = {"validation", "missing_labels", "label_map", "paired_columns"}
+
+class Target(BaseModel):
+    model_config = CLOSED
+
+    recall: Share | None = None
+    precision: Share | None = None
+
+    @model_validator(mode="after")
+    def _just_one(self) -> Self:
+        if (self.recall is None) == (self.precision is None):
+            raise ValueError("give either recall or precision")
+        return self
+
+
+Threshold: TypeAlias = Share | Literal["f1"] | Target
+
+REUSED_SETTINGS = {
+    "validation",
+    "missing_labels",
+    "label_map",
+    "paired_columns",
+    "groups",
+    "order_by",
+    "metric",
+    "positive",
+    "threshold",
+}
 """What `from_version` takes over, beside the columns, the algorithm, its scaling and its seed."""
 
 
@@ -44,6 +73,8 @@ class TableOptions(LabelOptions):
 
     ignore: list[ColumnRef] = Field([], description="Columns to leave out.")
     types: dict[str, ColumnType] = Field({}, description="Column name → type.")
+    groups: ColumnRef | None = Field(None, description="A column whose rows stay in one fold.")
+    order_by: ColumnRef | None = Field(None, description="A column to validate forward in time by.")
 
 
 class TrainRequest(TableOptions, GivenRows):
@@ -58,6 +89,20 @@ class TrainRequest(TableOptions, GivenRows):
     paired_columns: list[ColumnRef] = Field([], description="The same, as columns of the table.")
     scale: Scale = Field("standard", description="How number columns are scaled.")
     validation: Validation = Field("auto", description="`auto`, a number of folds, or `none`.")
+    search: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
+        {}, description='Values to try: {"C": [1, 4], "kernel.gamma": [0.1, 1]}.'
+    )
+    search_by: Literal["validation", "bound"] = Field(
+        "validation", description="What chooses among them."
+    )
+    budget: Annotated[Positive, Field(le=86_400)] = Field(
+        30, description="Seconds that `auto` may use."
+    )
+    metric: Metric | None = Field(None, description="What to optimise.")
+    positive: Label | None = Field(None, description="The class of interest; by default the rarer.")
+    threshold: Threshold | None = Field(
+        None, description='Where to cut its probability: a number, "f1", or {"recall": 0.9}.'
+    )
     seed: Seed = Field(0, description="The same request and seed give the same model.")
     wait: Annotated[NonNegative, Field(le=86_400)] = Field(
         60, description="Seconds to wait for the result before answering 202."

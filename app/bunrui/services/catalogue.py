@@ -5,21 +5,30 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
-from bunrui.errors import InputError, quote
+from bunrui.errors import InputError
 from bunrui.kernels import KERNELS
-from bunrui.learners import LEARNERS
+from bunrui.learners import LEARNERS, make_learner
 from bunrui.learners.base import Classifier, Learner, PairedProjection
+from bunrui.schemas.findings import invalid
 from bunrui.schemas.service import Catalogue, MethodInfo
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.search.candidates import grid
+from bunrui.services.search.menu import Auto
 from bunrui.services.tables import require_one_source
 
 
-def check_request(request: TrainRequest, has_file: bool) -> Learner:
+def check_request(request: TrainRequest, has_file: bool) -> Learner | Auto:
     """Everything that can be refused without reading the data."""
     require_one_source(request, has_file)
-    learner = make_learner(request.algorithm, request.params, request.seed)
+    learner: Learner | Auto
+    if request.search or request.search_by == "bound":
+        learner = grid(request)[0].learner
+    elif request.algorithm == "auto":
+        learner = _auto(request)
+    else:
+        learner = make_learner(request.algorithm, request.params, request.seed)
     pairings = (request.paired_rows is not None) + bool(request.paired_columns)
     if pairings != isinstance(learner, PairedProjection):
         needs = "needs either" if isinstance(learner, PairedProjection) else "takes neither"
@@ -28,19 +37,16 @@ def check_request(request: TrainRequest, has_file: bool) -> Learner:
     return learner
 
 
-def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Learner:
-    if algorithm not in LEARNERS:
-        raise InputError(
-            f"There is no algorithm {quote(algorithm)}; choose from {', '.join(LEARNERS)}.",
-            code="unknown_algorithm",
-        )
-    learner = LEARNERS[algorithm]
-    if hasattr(learner, "random_state") and params.get("random_state") is None:
-        params = {**params, "random_state": seed}
-    return learner.from_params(params)
+def _auto(request: TrainRequest) -> Auto:
+    try:
+        return TypeAdapter(Auto).validate_python(request.params)
+    except ValidationError as error:
+        raise invalid(error.errors(), within="params") from None
 
 
 def _kind(method: Any) -> str:
+    if method is Auto:
+        return "classifier"
     if issubclass(method, Learner):
         return "classifier" if issubclass(method, Classifier) else "projection"
     return "any" if "kernels" in method.__dataclass_fields__ else method._takes
@@ -59,4 +65,4 @@ def catalogue(ref_template: str = "#/$defs/{model}") -> Catalogue:
             for name, method in methods.items()
         ]
 
-    return Catalogue(algorithms=entries(LEARNERS), kernels=entries(KERNELS))
+    return Catalogue(algorithms=entries({"auto": Auto, **LEARNERS}), kernels=entries(KERNELS))

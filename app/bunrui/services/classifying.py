@@ -1,55 +1,200 @@
-"""From a request to a fitted, validated classifier."""
+"""From a request to a chosen, validated and fitted classifier."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from bunrui.assessment.decision import Decision, Policy
+from bunrui.assessment.drift import Histograms
 from bunrui.data.encoder import Encoder
-from bunrui.data.folds import fingerprints, make_folds
+from bunrui.data.folds import Folds, fingerprints, forward_folds, make_folds
 from bunrui.data.selection import LabelledData
-from bunrui.learners.base import Classifier
+from bunrui.errors import InputError
 from bunrui.learners.task import Task
-from bunrui.numerics.arrays import Array
-from bunrui.schemas.training import TrainRequest
+from bunrui.schemas.training import Metric, Threshold, TrainRequest
 from bunrui.services.fitting import Result, Stages, prepared
 from bunrui.services.pipeline import Pipeline, imputation_warnings
-from bunrui.services.validation import validate
+from bunrui.services.sample import Sample
+from bunrui.services.search.auto import AutoSearch, OutOfTimeError
+from bunrui.services.search.candidates import Candidate, grid
+from bunrui.services.search.choice import Choice, Problem, best_validated, lowest_bound
+from bunrui.services.search.menu import Auto
+from bunrui.services.validation import Validated, validate
+
+_RARE = 0.1
+_IMPORTANCE_EFFORT = 3e9
+_EFFORT_A_SECOND = 1e8
+_OVERRUN = 1.08
 
 
-def train_classifier(
-    learner: Classifier, data: LabelledData, request: TrainRequest, stages: Stages
-) -> Result:
-    learner, scale = prepared(learner, data, request.scale)
-    warnings, metrics = data.warnings + imputation_warnings(data.schema, data.cells), None
+class Classifying:
+    def __init__(self, data: LabelledData, request: TrainRequest, stages: Stages) -> None:
+        self.data, self.request, self.stages = data, request, stages
+        self.hashes = fingerprints(data.cells)
+        self.frequencies = np.bincount(data.targets) / len(data.targets)
+        self.positive = self._positive()
+        rare = (
+            request.algorithm == "auto"
+            and len(data.classes) == 2
+            and self.frequencies.min() < _RARE
+        )
+        metric: Metric = request.metric or ("average_precision" if rare else "accuracy")
+        wants_cut = self.positive is not None and (
+            metric == "f1" or (rare and "accuracy" not in metric)
+        )
+        folds = self._folds()
+        validated = request.validation != "none" and folds.count > 0
+        self.threshold: Threshold | None = request.threshold
+        if self.threshold is None and wants_cut and validated:
+            self.threshold = "f1"
+        if not (validated or isinstance(self.threshold, float | int | None)):
+            raise InputError("This threshold is chosen on held-out rows, so it needs validation.")
+        self.problem = Problem(data, folds, validated, metric, self.positive, request.seed)
 
-    def fit(part: LabelledData, stage: str) -> Result:
-        progress, encoder = stages.begin(stage), Encoder.fit(part.cells, part.schema, scale)
+    def _positive(self) -> int | None:
+        request, classes = self.request, self.data.classes
+        if len(classes) > 2:
+            if request.positive is not None or request.threshold is not None:
+                raise InputError(f"positive and threshold need two classes, not {len(classes)}.")
+            return None
+        if request.positive is None:
+            return int(self.frequencies[1] <= self.frequencies[0])
+        return next(iter(Task(None, classes=classes).by_class({request.positive: 0}, "positive")))
+
+    def _folds(self) -> Folds:
+        request, data = self.request, self.data
+        if request.validation == "none" and request.algorithm != "auto" and not request.search:
+            return Folds("none", 0, np.empty(0), np.empty(0))
+        validation = 5 if request.validation == "none" else request.validation
+        if data.moments is not None:
+            return forward_folds(data.moments, data.targets, validation)
+        return make_folds(self.hashes, data.targets, validation, request.seed, data.groups)
+
+    def named(self) -> Result:
+        request = self.request
+        candidates = [self._prepared(candidate) for candidate in grid(request)]
+        if not request.search:
+            return self._finish(Choice(candidates[0]))
+        self.stages.expect(weight := 1 + len(candidates) // 2 + self.problem.folds.count)
+        search = lowest_bound if request.search_by == "bound" else best_validated
+        return self._finish(
+            search(self.problem, candidates, self.stages.begin("searching", weight))
+        )
+
+    def _prepared(self, candidate: Candidate) -> Candidate:
+        return Candidate(
+            candidate.algorithm, *prepared(candidate.learner, self.data, candidate.scale)
+        )
+
+    def automatic(self, auto: Auto, started: float) -> Result:
+        request, budget = self.request, self.request.budget
+        self.stages.expect(weight := 2 * (self.problem.folds.count + 1))
+        scale = request.scale if "scale" in request.model_fields_set else None
+        progress = self.stages.begin("searching", weight)
+        search = AutoSearch(self.problem, auto.algorithms, scale, started + 0.95 * budget, progress)
+        search.run()
+        quickest = search.costs.to_finish(search.winners(0)) if search.winners(0) else 0
+        left = started + budget - time.monotonic()
+        if quickest > max(left + 0.2 * budget, 1):
+            raise InputError(
+                f"These rows need a budget of about {2 * (budget - left + quickest):.0f} seconds, "
+                f"not {budget:g}; raise it, or name an algorithm.",
+                code="budget_too_small",
+            )
+        choice, effort = search.choice(max(left, 0) + 0.1 * budget), _EFFORT_A_SECOND * budget
+
+        def check_time() -> None:
+            if time.monotonic() + quickest > started + max(_OVERRUN * budget, 1):
+                raise OutOfTimeError
+
+        quick = search.choice(0)
+        try:
+            return self._finish(choice, effort, None if choice.final is quick.final else check_time)
+        except OutOfTimeError:
+            return self._finish(quick, 0)
+
+    def _finish(
+        self,
+        choice: Choice,
+        effort: float = _IMPORTANCE_EFFORT,
+        check_time: Callable[[], None] | None = None,
+    ) -> Result:
+        data, validated = self.data, None
+        warnings = data.warnings + imputation_warnings(data.schema, data.cells) + choice.warnings
+        if self.problem.validated:
+            self.stages.expect(self.problem.folds.count + len(choice.by_fold))
+            validated = validate(
+                self.problem,
+                choice,
+                self._policy,
+                lambda candidate, part: self._fit(candidate, part, check_time).pipeline,
+                min(effort, _IMPORTANCE_EFFORT),
+            )
+            warnings += validated.warnings
+        elif self.request.validation != "none":
+            warnings.append("There are too few rows to validate the model, so it has no metrics.")
+        result = self._fit(choice.final, data, check_time)
+        self._equip(result.pipeline, validated)
+        if choice.leaderboard is not None:
+            result.fitted.facts["leaderboard"] = choice.leaderboard[:200]
+        return replace(
+            result,
+            metric=self.problem.metric,
+            metrics=validated.metrics if validated else None,
+            importance=validated.importance if validated else None,
+            settings={"threshold": "f1", "metric": self.problem.metric}
+            if self.threshold == "f1"
+            else {},
+            warnings=warnings,
+        )
+
+    def _policy(self, candidate: Candidate) -> Policy:
+        uneven = self.frequencies.max() > 1.25 * self.frequencies.min()
+        favours = candidate.learner.favours_some_classes(bool(uneven))
+        return Policy(self.frequencies, self.positive, self.threshold, favours)
+
+    def _fit(
+        self, candidate: Candidate, part: LabelledData, check_time: Callable[[], None] | None
+    ) -> Result:
+        report = self.stages.begin("fitting" if part is self.data else "validating")
+
+        def progress(share: float) -> None:
+            report(share)
+            if check_time is not None:
+                check_time()
+
+        encoder = Encoder.fit(part.cells, part.schema, candidate.scale)
         task = Task(
             encoder.encode(part.cells),
             part.targets,
             part.classes,
             progress,
             positions=part.positions,
-            seed=request.seed,
-            full_report=part is data,
+            seed=self.request.seed,
+            full_report=part is self.data,
         )
         started = time.perf_counter()
-        fitted = learner.learn(task)
+        fitted = candidate.learner.learn(task)
         seconds = time.perf_counter() - started
         pipeline = Pipeline(part.schema, encoder, fitted.predictor, part.classes, fitted.projector)
-        return Result(learner, part, scale, pipeline, fitted, seconds)
+        return Result(candidate.learner, part, candidate.scale, pipeline, fitted, seconds)
 
-    def fit_fold(rows: Array) -> Pipeline:
-        return fit(data.take(rows), "validating").pipeline
-
-    hashes = fingerprints(data.cells)
-    if request.validation != "none":
-        folds = make_folds(hashes, data.targets, request.validation, request.seed)
-        stages.expect(folds.count)
-        metrics, about_folds = validate(data, folds, fit_fold)
-        warnings += about_folds
-    result = fit(data, "fitting")
-    result.pipeline.scores(data.cells.take(slice(16)))  # a model that cannot must never be stored
-    result.pipeline.seen = np.unique(hashes)
-    return replace(result, metrics=metrics, warnings=warnings)
+    def _equip(self, pipeline: Pipeline, validated: Validated | None) -> None:
+        """Adds all that the final model needs beyond its scores."""
+        data, seed = self.data, self.request.seed
+        pipeline.scores(data.cells.take(slice(16)))  # a model that cannot must never be stored
+        pipeline.seen = np.unique(self.hashes)
+        pipeline.positions = None if data.cells.size == data.table_size else data.positions
+        if validated is None:
+            cut = self.threshold if isinstance(self.threshold, float | int) else None
+            pipeline.decision = Decision(positive=self.positive, threshold=cut)
+            pipeline.sample, predicted = Sample.of(data, self.hashes, seed), data.targets
+        else:
+            pipeline.decision, predicted = validated.decision, validated.predicted
+            pipeline.sample = Sample.of(
+                data, self.hashes, seed, validated.rows, validated.probabilities
+            )
+        labels = np.bincount(predicted, minlength=len(data.classes))
+        pipeline.histograms = Histograms.of(data.schema, data.cells, labels)

@@ -26,11 +26,13 @@ class Services:
     def running(self) -> Iterator[None]:
         self.dispatcher.start()
         self.predictions.models.start()
+        self.predictions.traffic.start()
         try:
             yield
         finally:
             self.dispatcher.stop()
             self.predictions.models.stop()
+            self.predictions.traffic.stop()
             self.registry.database.close()
 
     def why_not_ready(self) -> str | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bunrui.assessment.metrics import metrics_of
 from bunrui.data.folds import fingerprints
 from bunrui.data.labels import class_positions
 from bunrui.data.targets import table_labels, target_position
@@ -12,7 +13,6 @@ from bunrui.schemas.evaluation import EvaluateRequest, Evaluation
 from bunrui.schemas.models import Metrics
 from bunrui.services.serving import Served
 from bunrui.services.tables import require_one_source, stored_table, table_for, with_defaults
-from bunrui.services.validation import metrics_of
 
 
 def evaluate(
@@ -40,12 +40,19 @@ def evaluate(
     seen = pipeline.has_seen(fingerprints(cells)) & labelled
     if seen.any():
         warnings.append(f"The version trained on {count(int(seen.sum()), 'row')}, scored apart.")
-    predicted = pipeline.scores(cells).argmax(axis=1)
+    _, predicted, probabilities = pipeline.decide(cells)
 
     def metrics(method: str, rows: Array) -> Metrics | None:
         if not rows.any():
             return None
-        return metrics_of(method, targets[rows], predicted[rows], len(pipeline.classes))
+        return metrics_of(
+            method,
+            targets[rows],
+            predicted[rows],
+            probabilities[rows],
+            pipeline.classes,
+            pipeline.decision.positive,
+        )
 
     return Evaluation(
         model=served.name,

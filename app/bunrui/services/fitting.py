@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bunrui.data.selection import Features
 from bunrui.jobs.work import Report
 from bunrui.kernels.precomputed import check_square
 from bunrui.learners.base import Learner
 from bunrui.learners.task import Fitted
-from bunrui.schemas.models import Metrics
-from bunrui.schemas.training import Scale
+from bunrui.schemas.models import Importance, Metrics
+from bunrui.schemas.training import Metric, Scale
 from bunrui.services.pipeline import Pipeline
 
 AnyLearner = TypeVar("AnyLearner", bound=Learner)
@@ -25,7 +25,11 @@ class Result:
     pipeline: Pipeline
     fitted: Fitted
     seconds: float
+    metric: Metric | None = None
     metrics: Metrics | None = None
+    importance: list[Importance] | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Those that the request left open, and that training it again would need."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -38,11 +42,11 @@ class Stages:
     def expect(self, more_fits: int) -> None:
         self.expected += more_fits
 
-    def begin(self, stage: str) -> Callable[[float], None]:
-        done, self.begun = self.begun, self.begun + 1
+    def begin(self, stage: str, fits: int = 1) -> Callable[[float], None]:
+        done, self.begun = self.begun, self.begun + fits
 
         def at(share: float) -> None:
-            fitting = (0.99 - _READING_SHARE) * (done + share) / self.expected
+            fitting = (0.99 - _READING_SHARE) * min((done + fits * share) / self.expected, 1)
             self.report(_READING_SHARE + fitting, stage)
 
         at(0.0)

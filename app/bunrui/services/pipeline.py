@@ -1,11 +1,14 @@
 """A whole fitted model: from a table to scores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from bunrui.assessment.decision import Decision
+from bunrui.assessment.drift import Histograms
 from bunrui.data.encoder import Encoder
 from bunrui.data.schema import MISSING, Cells, Schema
 from bunrui.data.table import Table
@@ -15,6 +18,8 @@ from bunrui.predictors import Predictor, load_predictor
 from bunrui.predictors.base import SLOW
 from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import DateOrder
+from bunrui.services.novelty import Novelty
+from bunrui.services.sample import Sample
 
 
 @dataclass(eq=False)
@@ -31,27 +36,57 @@ class Pipeline:
     seen: Array | None = None
     """The training rows' fingerprints, sorted."""
 
+    positions: Array | None = None
+    """The training rows' places in their table, if some were left out."""
+    decision: Decision = field(default_factory=Decision)
+    sample: Sample | None = None
+    histograms: Histograms | None = None
+
     def __post_init__(self) -> None:
-        self.cost = self.predictor.cost + 2000 * len(self.schema.levels) + self.encoder.width
+        columns = len(self.schema.levels) + len(self.encoder.quantiles or ())
+        self.cost = self.predictor.cost + 2000 * columns + self.encoder.width
         if self.encoder.sparse or self.encoder.ngrams:
             self.cost = SLOW
 
     def state(self) -> dict[str, Any]:
-        names = ("schema", "encoder", "predictor", "projector", "paired")
-        parts = {name: part and part.state() for name in names for part in [getattr(self, name)]}
-        return {**parts, "classes": self.classes, "seen": self.seen}
+        parts = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {
+            name: part.state() if hasattr(part, "state") else part for name, part in parts.items()
+        }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        return cls(
-            Schema(**state["schema"]),
-            Encoder(**state["encoder"]),
-            load_predictor(state["predictor"]),
-            state["classes"],
-            state["projector"] and load_predictor(state["projector"]),
-            state["paired"] and cls.from_state(state["paired"]),
-            state["seen"],
-        )
+        loaders: dict[str, Callable[[Any], Any]] = {
+            "schema": lambda part: Schema(**part),
+            "encoder": lambda part: Encoder(**part),
+            "predictor": load_predictor,
+            "projector": load_predictor,
+            "paired": cls.from_state,
+            "decision": Decision.from_state,
+            "sample": Sample.from_state,
+            "histograms": lambda part: Histograms(**part),
+        }
+        loaded = {name: state[name] and load(state[name]) for name, load in loaders.items()}
+        return cls(**{name: state[name] for name in cls.__dataclass_fields__} | loaded)
+
+    @cached_property
+    def sources(self) -> Array:
+        return self.encoder.sources(self.schema)
+
+    @cached_property
+    def sample_rows(self) -> Matrix:
+        assert self.sample is not None
+        return self.encoder.encode(self.sample.cells)
+
+    @cached_property
+    def mean_row(self) -> Array:
+        return self.sample_rows.mean(axis=0)
+
+    @cached_property
+    def novelty(self) -> Novelty:
+        assert self.sample is not None
+        kernel = None if self.schema.kind == "vector" else getattr(self.predictor, "kernel", None)
+        return Novelty(self.sample_rows, kernel, self.sample.positions)
 
     def has_seen(self, fingerprints: Array) -> Array:
         assert self.seen is not None
@@ -66,17 +101,34 @@ class Pipeline:
         return cells, warnings + imputation_warnings(self.schema, cells)
 
     def scores(self, cells: Cells) -> Array:
-        return self._in_parts(self.predictor.scores, cells)
+        return self._in_parts(lambda rows, at: (self.predictor.scores(rows, at),), cells)[0]
+
+    def assess(self, cells: Cells) -> tuple[Array, ...]:
+        """The scores, and the evidence for probabilities."""
+        return self._in_parts(self.predictor.assess, cells)
+
+    def decide(self, cells: Cells, threshold: float | None = None) -> tuple[Array, ...]:
+        """The scores, each row's class, and the probabilities."""
+
+        def decided(rows: Matrix, first_row: int) -> tuple[Array, ...]:
+            scores, evidence = self.predictor.assess(rows, first_row)
+            return scores, *self.decision.decide(scores.argmax(axis=1), evidence, threshold)
+
+        return self._in_parts(decided, cells)
 
     def vectors(self, cells: Cells) -> Array:
-        return self._in_parts((self.projector or self.predictor).values, cells)
+        projection = self.projector or self.predictor
+        return self._in_parts(lambda rows, at: (projection.values(rows, at),), cells)[0]
 
-    def _in_parts(self, compute: Callable[[Matrix, int], Array], cells: Cells) -> Array:
-        size, width = cells.size, self.encoder.width
-        if size * width <= BATCH_CELLS:
+    def _in_parts(
+        self, compute: Callable[[Matrix, int], tuple[Array, ...]], cells: Cells
+    ) -> tuple[Array, ...]:
+        width = max(self.encoder.width, min(len(self.classes), 30) ** 2)
+        if cells.size * width <= BATCH_CELLS:
             return compute(self.encoder.encode(cells), 0)
-        parts = batches(size, width, least=256 if self.encoder.sparse else 1)
-        return np.concatenate([compute(self.encoder.encode(cells.take(p)), p.start) for p in parts])
+        parts = batches(cells.size, width, least=256 if self.encoder.sparse else 1)
+        results = [compute(self.encoder.encode(cells.take(part)), part.start) for part in parts]
+        return tuple(map(np.concatenate, zip(*results, strict=True)))
 
 
 def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:

@@ -12,33 +12,61 @@ from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest
+from bunrui.services.answers import full_answer, needs_only_scores, plain_answer
 from bunrui.services.batching import Batcher
 from bunrui.services.gram import gram_matrix
-from bunrui.services.pipeline import Pipeline
 from bunrui.services.serving import ModelCache, Served
 from bunrui.services.tables import table_for
+from bunrui.services.traffic import Traffic
 
 # About a millisecond of multiplications. Under it, a thread would cost more than the work.
 _INLINE_COST = 2_000_000
+_QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
 
 
 class Predictions:
-    def __init__(self, models: ModelCache, threads: int) -> None:
-        self.models = models
+    def __init__(self, models: ModelCache, traffic: Traffic, threads: int) -> None:
+        self.models, self.traffic = models, traffic
         self._pool = ThreadPoolExecutor(threads, "predict")
         self._batcher = Batcher()
 
-    async def predict(self, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
+    async def predict(
+        self, request: PredictRequest, upload: bytes | None, may_see_rows: bool = True
+    ) -> dict[str, Any]:
         """The fields of a Prediction, with matrices left as arrays."""
         served = await self._served(request, upload)
         if not served.pipeline.classes:
             detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
             raise InputError(detail, code="not_a_classifier")
-        if request.rows is not None and len(request.rows) * served.pipeline.cost < _INLINE_COST:
+        pipeline = served.pipeline
+        quick = request.rows is not None and len(request.rows) * pipeline.cost < _INLINE_COST
+        if quick and needs_only_scores(pipeline, request):
             cells, answer = _read(served, request, None)
-            scores = await self._batcher.scores(served.pipeline, cells)
-            return answer | _decided(served.pipeline, request, scores)
-        return await self._in_pool(_predict, served, request, upload)
+            return answer | self._plain(
+                served, request, cells, await self._batcher.scores(pipeline, cells)
+            )
+        if quick and request.max_novelty is None and _QUICK_EXTRAS.issuperset(request.include):
+            return self._predict(served, request, None, may_see_rows)
+        return await self._in_pool(self._predict, served, request, upload, may_see_rows)
+
+    def _predict(
+        self, served: Served, request: PredictRequest, upload: bytes | None, may_see_rows: bool
+    ) -> dict[str, Any]:
+        cells, answer = _read(served, request, upload)
+        if needs_only_scores(served.pipeline, request):
+            return answer | self._plain(served, request, cells, served.pipeline.scores(cells))
+        fields, chosen = full_answer(
+            served.pipeline, request, cells, answer["warnings"], may_see_rows
+        )
+        self.traffic.note(served, cells, chosen)
+        return answer | fields
+
+    def _plain(
+        self, served: Served, request: PredictRequest, cells: Cells, scores: Array
+    ) -> dict[str, Any]:
+        chosen = scores.argmax(axis=1)
+        self.traffic.note(served, cells, chosen)
+        return plain_answer(served.pipeline, request, scores, chosen)
 
     async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
         return await self._in_pool(_transform, await self._served(request, upload), request, upload)
@@ -70,11 +98,6 @@ def _transform(served: Served, request: TransformRequest, upload: bytes | None) 
     return answer | {"vectors": np.ascontiguousarray(pipeline.vectors(cells))}
 
 
-def _predict(served: Served, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
-    cells, answer = _read(served, request, upload)
-    return answer | _decided(served.pipeline, request, served.pipeline.scores(cells))
-
-
 def _read(
     served: Served, request: ModelRequest, upload: bytes | None
 ) -> tuple[Cells, dict[str, Any]]:
@@ -86,12 +109,3 @@ def _read(
         positions = (table.position(column, "keep") for column in request.keep)
         answer["kept"] = {table.names[at]: table.cells(at) for at in positions}
     return cells, answer
-
-
-def _decided(pipeline: Pipeline, request: PredictRequest, scores: Array) -> dict[str, Any]:
-    classes = pipeline.classes
-    answer = {
-        "labels": [classes[best] for best in scores.argmax(axis=1).tolist()],
-        "classes": classes,
-    }
-    return answer | {"scores": scores} if "scores" in request.include else answer

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from bunrui.data.joined_table import joined
 from bunrui.data.json_table import json_table
@@ -39,7 +39,12 @@ def with_defaults(request: Request, defaults: Mapping[str, Any]) -> Request:
     unset = type(request).model_fields.keys() - request.model_fields_set
     if getattr(request, "labels", None) is not None:
         unset -= {"target"}
-    return request.model_copy(update={name: defaults[name] for name in unset & defaults.keys()})
+    fields: dict[str, Any] = type(request).model_fields
+    parsed = {
+        n: TypeAdapter(fields[n].annotation).validate_python(defaults[n])
+        for n in unset & defaults.keys()
+    }
+    return request.model_copy(update=parsed)
 
 
 def new_table(request: Any, upload: Upload | None) -> Table:

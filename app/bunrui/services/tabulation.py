@@ -7,12 +7,16 @@ import numpy as np
 from bunrui.data.csv_output import write_csv
 from bunrui.data.spelling import value_text
 
-_BY_ROW = {"labels": "label"}
-_BY_CLASS = {"scores": "score"}
+_BY_ROW = {"labels": "label", "sets": "set", "novelty": "novelty", "explanations": "explanation"}
+_BY_CLASS = {"scores": "score", "probabilities": "probability"}
+
+
+def _listed(values: Any) -> list[Any]:
+    return values.tolist() if isinstance(values, np.ndarray) else values
 
 
 def as_csv(answer: dict[str, Any]) -> bytes:
-    columns = [(name, answer[field]) for field, name in _BY_ROW.items() if field in answer]
+    columns = [(name, _listed(answer[field])) for field, name in _BY_ROW.items() if field in answer]
     for field, prefix in _BY_CLASS.items():
         names = [f"{prefix}_{value_text(label)}" for label in answer.get("classes", ())]
         columns += zip(names, np.transpose(answer.get(field, [])).tolist(), strict=False)

@@ -124,6 +124,9 @@ def load_compiled_code(structured: bool = False) -> None:
     for algorithm in ("svm", "perceptron", "linear_svm"):
         run(algorithm)
     run("svm", kernel={"gamma": 1e4})  # the float64 path
+    rows = [[float(at), at % 3] for at in range(60)]
+    search = {"algorithm": "svm", "search": {"kernel": ["laplacian"]}, "labels": [0, 1] * 30}
+    train(TrainRequest.model_validate({"name": "warm-up", "rows": rows, **search}), None)
     if structured:
         for kernel in ("marginalized_sequence", "local_alignment", "rna"):
             run("svm", ["GGGAAACCC", "ACGU"], kernel=kernel)

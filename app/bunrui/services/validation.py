@@ -1,47 +1,103 @@
-"""Scores a method on rows that it did not see."""
+"""Scores a choice on rows that neither its fits nor its search saw, and calibrates it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from bunrui.data.folds import Folds
+from bunrui.assessment.decision import Decision, Policy
+from bunrui.assessment.metrics import baseline_warnings, metrics_of
 from bunrui.data.selection import LabelledData
 from bunrui.errors import quote_all
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.models import Metrics
+from bunrui.schemas.models import Importance, Metrics
+from bunrui.schemas.training import Target
+from bunrui.services.importance import Shuffler
 from bunrui.services.pipeline import Pipeline
+from bunrui.services.search.candidates import Candidate
+from bunrui.services.search.choice import Choice, Problem
+
+_CALIBRATION_PARTS = 3
+
+
+@dataclass(frozen=True)
+class Validated:
+    decision: Decision
+    metrics: Metrics
+    importance: list[Importance] | None
+    rows: Array
+    """Those scored."""
+    predicted: Array
+    probabilities: Array
+    warnings: list[str]
+
+
+class _HeldOut(NamedTuple):
+    rows: Array
+    best: Array
+    evidence: Array
 
 
 def validate(
-    data: LabelledData, folds: Folds, fit: Callable[[Array], Pipeline]
-) -> tuple[Metrics | None, list[str]]:
-    """`fit` takes a fold's training rows. Returns the metrics and warnings."""
-    if folds.count == 0:
-        return None, ["There are too few rows to validate the model, so it has no metrics."]
-    predicted = np.full(len(data.targets), -1)
-    for fold in range(folds.count):
-        held_out = np.flatnonzero(folds.of_row == fold)
-        pipeline = fit(np.flatnonzero(folds.of_row != fold))
-        predicted[held_out] = pipeline.scores(data.cells.take(held_out)).argmax(axis=1)
-    scored = predicted >= 0
-    warnings = []
-    if len(folds.unsplit):
-        names = quote_all(data.classes[position] for position in folds.unsplit)
+    problem: Problem,
+    choice: Choice,
+    policy_for: Callable[[Candidate], Policy],
+    fit: Callable[[Candidate, LabelledData], Pipeline],
+    effort: float,
+) -> Validated:
+    """`effort` bounds the multiplications spent on the columns' importance."""
+    data, splits, policy = problem.data, problem.folds.splits(), policy_for(choice.final)
+    shuffler, parts = Shuffler(data, len(splits), effort, problem.seed), []
+    for train, test in splits:
+        pipeline = fit(choice.final, data.take(train))
+        scores, evidence = pipeline.assess(data.cells.take(test))
+        parts.append(_HeldOut(test, scores.argmax(axis=1), evidence))
+        shuffler.add(pipeline, test)
+    held = _HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+    targets = data.targets[held.rows]
+    decision = Decision.fit(held.best, held.evidence, targets, policy)
+    predicted, probabilities = _cross_decided(held, targets, policy)
+    own = predicted.copy(), probabilities.copy()
+
+    for fold, (candidate, inner_scores, inner_targets) in choice.by_fold.items():
+        train, test = splits[fold]
+        scores = fit(candidate, data.take(train)).scores(data.cells.take(test))
+        theirs = decision
+        if len(inner_targets):
+            inner = inner_scores.argmax(axis=1), inner_scores, inner_targets
+            theirs = Decision.fit(*inner, policy_for(candidate))
+        here = np.isin(held.rows, test)
+        predicted[here], probabilities[here] = theirs.decide(scores.argmax(axis=1), scores)
+
+    method = ("nested " if choice.leaderboard and len(splits) > 1 else "") + problem.folds.method
+    metrics = metrics_of(method, targets, predicted, probabilities, data.classes, policy.positive)
+    importance = shuffler.importance(decision, problem.metric)
+    return Validated(
+        decision, metrics, importance, held.rows, *own, _warnings(problem, policy, metrics)
+    )
+
+
+def _cross_decided(held: _HeldOut, targets: Array, policy: Policy) -> tuple[Array, Array]:
+    """Each row's calibration and threshold come from other rows, so that neither flatters."""
+    part_of = np.empty(len(targets), np.intp)
+    part_of[np.argsort(targets, kind="stable")] = np.arange(len(targets)) % _CALIBRATION_PARTS
+    predicted, probabilities = held.best.copy(), np.empty(held.evidence.shape[:2])
+    for part in np.unique(part_of):
+        ours, others = part_of == part, part_of != part
+        decision = Decision.fit(held.best[others], held.evidence[others], targets[others], policy)
+        predicted[ours], probabilities[ours] = decision.decide(held.best[ours], held.evidence[ours])
+    return predicted, probabilities
+
+
+def _warnings(problem: Problem, policy: Policy, metrics: Metrics) -> list[str]:
+    warnings = baseline_warnings(
+        metrics, policy.favours_some_classes or policy.threshold is not None
+    )
+    if len(problem.folds.unsplit):
+        names = quote_all(problem.data.classes[position] for position in problem.folds.unsplit)
         warnings.append(f"Classes too small to split stay in training and are not scored: {names}.")
-    return metrics_of(
-        folds.method, data.targets[scored], predicted[scored], len(data.classes)
-    ), warnings
-
-
-def metrics_of(method: str, targets: Array, predicted: Array, classes: int) -> Metrics:
-    confusion = np.bincount(targets * classes + predicted, minlength=classes**2).reshape(
-        classes, -1
-    )
-    right, totals = confusion.diagonal(), confusion.sum(axis=1)
-    return Metrics(
-        method=method,
-        rows=totals.sum(),
-        accuracy=right.sum() / totals.sum(),
-        balanced_accuracy=np.mean(right[totals > 0] / totals[totals > 0]),
-        confusion=confusion.tolist(),
-    )
+    reached = metrics.per_class[policy.positive or 0].precision
+    if isinstance(policy.threshold, Target) and reached < (policy.threshold.precision or 0) - 0.05:
+        warnings.append(f"The threshold's precision on held-out rows is only {reached:.2f}.")
+    return warnings

@@ -1,13 +1,24 @@
 import asyncio
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, Field
 
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import EVALUATE_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, Version
+from bunrui.schemas.drift import HOURS_KEPT, Drift
 from bunrui.schemas.evaluation import EvaluateRequest, Evaluation
+from bunrui.schemas.fields import CLOSED, Name
 from bunrui.services.container import Services
 from bunrui.services.evaluation import evaluate
+
+
+class DriftQuery(BaseModel):
+    model_config = CLOSED
+
+    version: Name | None = Field(None, description="By default the serving version.")
+    hours: int = Field(24, ge=1, le=HOURS_KEPT)
 
 
 def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
@@ -22,5 +33,11 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
         body, _, upload = await bodies.json_or_form(request, EvaluateRequest)
         served = await asyncio.to_thread(services.predictions.models.get, name, version)
         return await asyncio.to_thread(evaluate, served, body, upload, services.datasets.store)
+
+    @router.get("/models/{name}/drift")
+    def drift(name: ModelName, query: Annotated[DriftQuery, Query()]) -> Drift:
+        """Recent inputs and predictions against the training data."""
+        predictions = services.predictions
+        return predictions.traffic.drift(predictions.models.get(name, query.version), query.hours)
 
     return router

@@ -11,7 +11,7 @@ from bunrui.schemas.service import Catalogue
 from bunrui.schemas.training import TrainRequest
 from bunrui.services.training_job import Trainer
 
-_FORM_EXAMPLE = {"name": "upload", "algorithm": "svm", "target": "-1"}
+_FORM_EXAMPLE = {"name": "upload", "target": "-1"}
 
 
 def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:

@@ -71,3 +71,9 @@ def upgrade() -> None:
         sa.Column("summary", sa.Text, nullable=False),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "traffic",
+        _reference("version_id", "versions.id", "CASCADE", primary_key=True),
+        sa.Column("hour", sa.Integer, primary_key=True),
+        sa.Column("counts", sa.LargeBinary, nullable=False),
+    )

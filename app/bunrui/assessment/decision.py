@@ -1,0 +1,111 @@
+"""How a version turns its evidence into labels, probabilities and prediction sets."""
+
+import math
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from bunrui.assessment.calibration import Calibration
+from bunrui.assessment.metrics import precision_recall
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.training import Threshold
+
+_MOST_CONFORMAL_ROWS = 20_000
+
+
+class Policy(NamedTuple):
+    """What the request and the method ask of a decision."""
+
+    frequencies: Array
+    positive: int | None
+    threshold: Threshold | None
+    favours_some_classes: bool
+
+
+@dataclass(kw_only=True)
+class Decision:
+    calibration: Calibration = field(default_factory=Calibration)
+    weights: Array | None = None
+    """The label has the largest weight × probability."""
+    positive: int | None = None
+    threshold: float | None = None
+    own_probabilities: list[Array] | None = None
+    """For each class, its held-out rows' probabilities of it, sorted. None if uncalibrated."""
+
+    @classmethod
+    def fit(cls, best: Array, evidence: Array, targets: Array, policy: Policy) -> Self:
+        """From held-out rows: the method's own label, its evidence, and the true class."""
+        calibration = Calibration.fit(evidence, targets, policy.frequencies)
+        decision = cls(calibration=calibration, positive=policy.positive)
+        shares = calibration.probabilities(evidence)
+        if policy.threshold is not None:
+            found = targets == policy.positive
+            decision.threshold = _cut(shares[:, policy.positive], found, policy.threshold)
+        elif policy.favours_some_classes:
+            weights = np.exp(-np.asarray(calibration.biases))
+            decision.weights = weights / weights.min()
+        own = decision._consistent(shares, best)[np.arange(len(targets)), targets]
+        most = max(_MOST_CONFORMAL_ROWS // shares.shape[1], 200)
+        by_class = (own[targets == c] for c in range(shares.shape[1]))
+        decision.own_probabilities = [np.sort(of[:: 1 + len(of) // most]) for of in by_class]
+        return decision
+
+    def decide(
+        self, best: Array, evidence: Array, threshold: float | None = None
+    ) -> tuple[Array, Array]:
+        """Each row's class and probabilities. `best` is the class with the largest score."""
+        shares = self._consistent(self.calibration.probabilities(evidence), best)
+        cut = self.threshold if threshold is None else threshold
+        if cut is None or self.positive is None:
+            return best, shares
+        return np.where(shares[:, self.positive] >= cut, self.positive, 1 - self.positive), shares
+
+    def _consistent(self, shares: Array, best: Array) -> Array:
+        """Where other classes are likelier than the label, they and it share alike, label first."""
+        if self.threshold is not None:
+            return shares
+        weights = np.ones(shares.shape[1]) if self.weights is None else self.weights
+        worth = shares * weights
+        above = worth >= worth[np.arange(len(best)), best, None] * (1 - 1e-10)
+        if len(rows := np.flatnonzero(above.sum(axis=1) > 1)):
+            above = above[rows]
+            level = (shares[rows] * above).sum(axis=1) / (above @ (1 / weights))
+            shares[rows] = np.where(above, level[:, None] / weights, shares[rows])
+            shares[rows, best[rows]] *= 1 + 1e-9
+            shares[rows] /= shares[rows].sum(axis=1, keepdims=True)
+        return shares
+
+    def least_probabilities(self, coverage: float) -> tuple[Array, list[int]]:
+        """What each class needs to be in a set, and the classes too small to have their own."""
+        assert self.own_probabilities is not None
+
+        def cut(own: Array) -> float | None:
+            rank = math.floor((len(own) + 1) * (1 - coverage) + 1e-9)
+            return float(own[rank - 1]) if rank else None
+
+        cuts = [cut(own) for own in self.own_probabilities]
+        small = [position for position, found in enumerate(cuts) if found is None]
+        pooled = small and cut(np.sort(np.concatenate(self.own_probabilities)))
+        return np.array([found or pooled or 0.0 for found in cuts]), small
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return replace(cls(**state), calibration=Calibration(**state["calibration"]))
+
+
+def _cut(shares: Array, found: Array, wanted: Threshold) -> float:
+    if isinstance(wanted, float | int):
+        return float(wanted)
+    precision, recall, cuts = precision_recall(shares, found)
+    if wanted == "f1":
+        at = int((precision * recall / (precision + recall + 1e-300)).argmax())
+    elif wanted.recall is not None:
+        at = int((recall >= wanted.recall).argmax())
+    else:
+        reached = np.flatnonzero(precision >= (wanted.precision or 0))
+        at = int(reached[recall[reached].argmax()] if len(reached) else precision.argmax())
+    return float(cuts[at] + cuts[min(at + 1, len(cuts) - 1)]) / 2

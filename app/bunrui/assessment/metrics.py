@@ -1,0 +1,129 @@
+"""How good some predictions are."""
+
+import math
+
+import numpy as np
+
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.fields import Label
+from bunrui.schemas.models import ClassMetrics, Metrics
+from bunrui.schemas.training import Metric
+
+_Z = 1.959964
+
+
+def _ranked(scores: Array, found: Array) -> tuple[Array, Array, Array]:
+    """At each distinct score, from the highest: true and false positives so far, and that score."""
+    order = np.argsort(-scores)
+    scores = scores[order]
+    ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
+    hits = np.cumsum(found[order])[ends]
+    return hits, ends + 1 - hits, scores[ends]
+
+
+def precision_recall(scores: Array, found: Array) -> tuple[Array, Array, Array]:
+    hits, misses, cuts = _ranked(scores, found)
+    return hits / (hits + misses), hits / max(hits[-1], 1), cuts
+
+
+def roc_curve(scores: Array, found: Array) -> tuple[Array, Array]:
+    hits, misses, _ = _ranked(scores, found)
+    return np.append(0, misses / max(misses[-1], 1)), np.append(0, hits / max(hits[-1], 1))
+
+
+def ranking_quality(
+    metric: Metric, scores: Array, targets: Array, positive: int | None
+) -> float | None:
+    """ROC AUC or average precision: of the positive class, or the mean of each against the rest."""
+    present, values = np.unique(targets), []
+    for position in present if positive is None else [positive]:
+        own, found = scores[:, position], targets == position
+        if metric == "roc_auc":
+            false, true = roc_curve(own, found)
+            values.append(np.trapezoid(true, false))
+        else:
+            precision, recall, _ = precision_recall(own, found)
+            values.append(np.diff(recall, prepend=0) @ precision)
+    return float(np.mean(values)) if len(present) > 1 else None
+
+
+def log_loss(probabilities: Array, targets: Array) -> float:
+    return float(-np.log(probabilities[np.arange(len(targets)), targets].clip(1e-15)).mean())
+
+
+def _by_class(targets: Array, predicted: Array, classes: int) -> tuple[Array, Array, Array, Array]:
+    """Rows, precision, recall and F1."""
+    rows, chosen, right = (
+        np.bincount(of, minlength=classes)
+        for of in (targets, predicted, targets[targets == predicted])
+    )
+    return rows, right / chosen.clip(1), right / rows.clip(1), 2 * right / (rows + chosen).clip(1)
+
+
+def quality(
+    metric: Metric, targets: Array, predicted: Array, probabilities: Array, positive: int | None
+) -> float:
+    """One metric, signed so that more is better."""
+    if metric == "log_loss":
+        return -log_loss(probabilities, targets)
+    if metric in ("roc_auc", "average_precision"):
+        return ranking_quality(metric, probabilities, targets, positive) or 0.0
+    if metric == "accuracy":
+        return float(np.mean(targets == predicted))
+    rows, _, recall, f1 = _by_class(targets, predicted, probabilities.shape[1])
+    if metric == "f1" and positive is not None:
+        return float(f1[positive])
+    return float((f1 if metric == "f1" else recall)[rows > 0].mean())
+
+
+def _wilson(share: float, size: int) -> tuple[float, float]:
+    middle = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
+    reach = _Z * math.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
+    return max(min(middle - reach, share), 0.0), min(max(middle + reach, share), 1.0)
+
+
+def metrics_of(
+    method: str,
+    targets: Array,
+    predicted: Array,
+    probabilities: Array,
+    classes: list[Label],
+    positive: int | None,
+) -> Metrics:
+    width = len(classes)
+    rows, precision, recall, f1 = _by_class(targets, predicted, width)
+    accuracy = float(np.mean(targets == predicted))
+    confusion = np.bincount(targets * width + predicted, minlength=width**2).reshape(width, width)
+    return Metrics(
+        method=method,
+        rows=len(targets),
+        accuracy=accuracy,
+        accuracy_interval=_wilson(accuracy, len(targets)),
+        baseline_accuracy=rows.max() / len(targets),
+        balanced_accuracy=recall[rows > 0].mean(),
+        f1=quality("f1", targets, predicted, probabilities, positive),
+        roc_auc=ranking_quality("roc_auc", probabilities, targets, positive),
+        average_precision=ranking_quality("average_precision", probabilities, targets, positive),
+        log_loss=log_loss(probabilities, targets),
+        per_class=[
+            ClassMetrics(
+                label=label, rows=rows[at], precision=precision[at], recall=recall[at], f1=f1[at]
+            )
+            for at, label in enumerate(classes)
+        ],
+        confusion=confusion.tolist(),
+    )
+
+
+def baseline_warnings(metrics: Metrics, aims_at_rare_classes: bool) -> list[str]:
+    if metrics.accuracy_interval[0] > metrics.baseline_accuracy:
+        return []
+    scored = [entry for entry in metrics.per_class if entry.rows]
+    doubt = math.sqrt(sum((c.recall * (1 - c.recall) + 1 / c.rows) / c.rows for c in scored))
+    # Finding a rare class costs accuracy, so there the fair baseline is chance on every class.
+    if aims_at_rare_classes and sum(c.recall for c in scored) - _Z * doubt > 1:
+        return []
+    return [
+        f"At {metrics.accuracy:.1%} accuracy on {metrics.rows:,} rows, the model is no better than "
+        f"the baseline of always naming the largest class ({metrics.baseline_accuracy:.1%})."
+    ]

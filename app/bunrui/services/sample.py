@@ -1,0 +1,62 @@
+"""The few training rows that a version keeps, for novelty, explanations and plots."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from bunrui.data.folds import stratified_sample
+from bunrui.data.schema import Cells
+from bunrui.kernels.items import Items
+from bunrui.numerics.arrays import Array
+from bunrui.predictors.base import pack, unpack
+
+if TYPE_CHECKING:
+    from bunrui.data.selection import LabelledData
+
+_MOST_ROWS, _MOST_ITEMS, _MOST_CELLS = 2000, 300, 500_000
+_MOST_PROBABILITIES = 50_000
+
+
+@dataclass(kw_only=True, eq=False)
+class Sample:
+    cells: Cells
+    """Distinct rows."""
+    targets: Array
+    positions: Array
+    held_out_targets: Array | None = None
+    held_out_probabilities: Array | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: "LabelledData",
+        hashes: Array,
+        seed: int,
+        scored: Array | None = None,
+        probabilities: Array | None = None,
+    ) -> Self:
+        cells = data.cells
+        if isinstance(cells.numbers, Items):
+            most = _MOST_ITEMS
+        else:
+            stored = sum(block.size for block in (cells.numbers, cells.codes, *cells.texts))
+            most = int(np.clip(_MOST_CELLS * cells.size // max(stored, 1), 50, _MOST_ROWS))
+        distinct = np.unique(hashes, return_index=True)[1]
+        part = data.take(distinct[stratified_sample(data.targets[distinct], most, seed, least=3)])
+        sample = cls(cells=part.cells, targets=part.targets, positions=part.positions)
+        if scored is not None and probabilities is not None:
+            most = min(_MOST_PROBABILITIES // len(data.classes), 5000)
+            kept = stratified_sample(data.targets[scored], most, seed)
+            sample.held_out_targets = data.targets[scored[kept]]
+            sample.held_out_probabilities = probabilities[kept].astype(np.float32)
+        return sample
+
+    def state(self) -> dict[str, Any]:
+        numbers, codes, texts = self.cells
+        return vars(self) | {"cells": [pack(numbers), codes, [pack(text) for text in texts]]}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        numbers, codes, texts = state["cells"]
+        return replace(cls(**state), cells=Cells(unpack(numbers), codes, tuple(map(unpack, texts))))

@@ -1,0 +1,163 @@
+"""Races candidates. Each view keeps standings of its own, from the trials that it may use."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bunrui.assessment.calibration import Calibration
+from bunrui.assessment.metrics import quality
+from bunrui.errors import InputError
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.training import Metric
+from bunrui.services.search.arena import Arena
+from bunrui.services.search.candidates import Candidate
+from bunrui.services.search.trials import Trials
+
+_HOPELESS = 1.5
+"""Standard errors behind the leader after the first trials."""
+
+
+@dataclass
+class Entry:
+    candidate: Candidate
+    scores: dict[int, Array] = field(default_factory=dict)
+    """By trial."""
+    seconds: float = 0.0
+    """For one trial."""
+    screened: dict[int, float] = field(default_factory=dict)
+    """By view: the standing after the first trials."""
+    standings: dict[int, float] = field(default_factory=dict)
+    """By view, for those that kept it to the end."""
+    error: InputError | None = None
+
+
+class Contest:
+    def __init__(
+        self, arena: Arena, trials: Trials, metric: Metric, positive: int | None, softness: float
+    ) -> None:
+        """`softness` is how much a row's margin counts beside its being right."""
+        self.arena, self.trials, self.targets = arena, trials, arena.data.targets
+        self.metric, self.positive, self.softness = metric, positive, softness
+        self.entries: list[Entry] = []
+        self.views = range(len(trials.views))
+
+    def screen(self, family: Sequence[Candidate], views: Collection[int]) -> list[Entry]:
+        """Run the first trials, and enter the family in these views."""
+        known = {entry.candidate: entry for entry in self.entries}
+        entries = [known.get(candidate) or Entry(candidate) for candidate in family]
+        self._run(entries, range(min(self.trials.screening, len(self.trials.splits))))
+        self.entries += [entry for entry in entries if entry.candidate not in known]
+        for entry in entries:
+            for view in views if entry.error is None else ():
+                entry.screened[view] = self.value(entry, view, self.softness, self.trials.screening)
+        return entries
+
+    def finish(self, entries: Sequence[Entry]) -> None:
+        """Run the other trials for those of one family that some view has not given up."""
+        hopeful = {view: self._hopeful(view) for view in self.views}
+        keeping = [[v for v, value in e.screened.items() if value >= hopeful[v]] for e in entries]
+        needed = sorted(
+            {at for views in keeping for view in views for at in self.trials.views[view]}
+        )
+        self._run([entry for entry, views in zip(entries, keeping, strict=True) if views], needed)
+        for entry, views in zip(entries, keeping, strict=True):
+            for view in views if entry.error is None else ():
+                entry.standings[view] = self.value(entry, view, self.softness)
+
+    def _run(self, entries: Sequence[Entry], trials: Sequence[int]) -> None:
+        trials = [at for at in trials if any(at not in e.scores and not e.error for e in entries)]
+        started = time.perf_counter()
+        if not trials:
+            return
+        try:
+            found = self.arena.scores(
+                [e.candidate for e in entries], [self.trials.splits[at] for at in trials]
+            )
+        except InputError as error:  # such as a rate that diverges; the others may still do
+            for entry in entries:
+                entry.error = error
+            return
+        for at, by_candidate in zip(trials, found, strict=True):
+            for entry, scores in zip(entries, by_candidate, strict=True):
+                entry.scores[at] = scores
+                entry.seconds = (time.perf_counter() - started) / len(trials)
+
+    def _hopeful(self, view: int) -> float:
+        best = max((entry.screened.get(view, -np.inf) for entry in self.entries), default=-np.inf)
+        rows = self._rows(view, self.trials.screening)
+        if not len(rows) or not np.isfinite(best):
+            return -np.inf
+        counts = np.bincount(self.targets[rows])
+        size = (
+            len(rows) if self.metric in ("accuracy", "log_loss") else 2 * counts[counts > 0].min()
+        )
+        variance = -best if self.metric == "log_loss" else best * (1 - best)
+        return best - _HOPELESS * ((max(variance, 0) + 1 / size) / size) ** 0.5
+
+    def _rows(self, view: int, before: float = np.inf) -> Array:
+        usable = self.trials.views[view].items()
+        tests = [self.trials.splits[at].test[counted] for at, counted in usable if at < before]
+        return np.concatenate([np.empty(0, np.intp), *tests])
+
+    def held_out(self, entry: Entry, view: int, before: float = np.inf) -> tuple[Array, Array]:
+        """The scores that a view may use, and their rows' true classes."""
+        usable = self.trials.views[view].items()
+        scores = [entry.scores[at][counted] for at, counted in usable if at < before]
+        none = np.empty((0, len(self.arena.data.classes)))
+        return np.concatenate([none, *scores]), self.targets[self._rows(view, before)]
+
+    def value(self, entry: Entry, view: int, softness: float, before: float = np.inf) -> float:
+        scores, targets = self.held_out(entry, view, before)
+        if not len(targets):
+            return 0.0
+        best, metric = scores.argmax(axis=1), self.metric
+        if metric == "f1" and self.positive is not None:
+            metric = "average_precision"  # the threshold for the best F1 comes afterwards
+        if metric == "log_loss":
+            frequencies = np.bincount(self.targets) / len(self.targets)
+            scores = Calibration.fit(scores, targets, frequencies).probabilities(scores)
+        elif metric in ("roc_auc", "average_precision"):
+            scores = scores - scores.mean(axis=1, keepdims=True)
+        exact = quality(metric, targets, best, scores, self.positive)
+        if metric not in ("accuracy", "balanced_accuracy") or not softness:
+            return exact
+        own = np.arange(len(targets)), targets
+        margins, scores[own] = scores[own], -np.inf
+        margins -= scores.max(axis=1)
+        soft = 0.5 + 0.5 * np.tanh(4 * margins / (np.abs(margins).mean() or 1))
+        weights = None if metric == "accuracy" else 1 / np.bincount(targets)[targets]
+        return (1 - softness) * exact + softness * float(np.average(soft, weights=weights))
+
+    def ranked(self, view: int) -> list[Entry]:
+        """Those that finished, best first, and the earlier of equals."""
+        finished = [entry for entry in self.entries if view in entry.standings]
+        return sorted(finished, key=lambda entry: -entry.standings[view])
+
+    def leaderboard(self, chosen: Candidate) -> list[dict[str, Any]]:
+        final = self.views[-1]
+        others = [entry for entry in self.entries if final not in entry.standings]
+        others.sort(key=lambda entry: -entry.screened.get(final, -np.inf))
+        board = []
+        for entry in [*self.ranked(final), *others]:
+            finished = final in entry.standings
+            before = np.inf if finished else self.trials.screening
+            score = None if entry.error else abs(self.value(entry, final, 0.0, before))
+            status = "failed" if entry.error else "finished" if finished else "dropped"
+            board.append(
+                board_row(entry.candidate, score, "chosen" if entry.candidate is chosen else status)
+            )
+            board[-1] |= {"error": entry.error.detail} if entry.error else {}
+        return sorted(board, key=lambda row: row["status"] != "chosen")
+
+
+def board_row(candidate: Candidate, score: float | None, status: str) -> dict[str, Any]:
+    kernel = candidate.params.get("kernel") or {}
+    brief = {
+        name: value for name, value in kernel.items() if name not in ("edges", "nodes", "tree")
+    }
+    params = candidate.params | ({"kernel": brief} if kernel else {})
+    settings = {"algorithm": candidate.algorithm, "params": params, "scale": candidate.scale}
+    return settings | {"score": score, "status": status}

@@ -1,0 +1,72 @@
+"""Guesses, from the trials, how long a candidate takes on all the rows. They need only be rough."""
+
+import time
+from functools import cache
+
+import numpy as np
+
+from bunrui.numerics.arrays import is_sparse
+from bunrui.numerics.threads import thread_count
+from bunrui.services.search.choice import Problem
+from bunrui.services.search.contest import Contest, Entry
+from bunrui.services.search.menu import Line
+
+_GROWTH = {"knn": 1.7, "kernel_fisher": 2.0, "svm": 2.0}
+# Nanoseconds on a reference core: for a kernel value, and for each of its features.
+_VALUE, _FEATURE = 3.0, {"rbf": 0.04, "laplacian": 0.2}
+_SPARSE_FEATURE = 1.0
+_A_DUEL, _A_FIT, _A_CELL = 1e6, 4e6, 12.0
+_REFERENCE_SECONDS = 0.9e-3
+
+
+@cache
+def _slowness() -> float:
+    """This machine against the reference, by one tile of an rbf kernel."""
+    rows, times = np.full((512, 64), 0.1, np.float32), []
+    for _ in range(9):
+        started = time.perf_counter()
+        np.exp(rows @ rows.T.copy())
+        times.append(time.perf_counter() - started)
+    return float(np.clip(np.median(times) / _REFERENCE_SECONDS, 0.5, 4))
+
+
+class Costs:
+    def __init__(self, problem: Problem, contest: Contest) -> None:
+        self.contest, self.size = contest, problem.data.cells.size
+        self.classes = len(problem.data.classes)
+        self.folds = problem.folds.count * problem.validated
+        matrix = contest.arena.matrix("standard") if problem.data.schema.kind == "vector" else None
+        self.sparse = is_sparse(matrix)
+        self.width = 1.0 if matrix is None else matrix.size / matrix.shape[0]
+
+    def _svm(self, kernel: str, support_share: float, cost: float) -> float:
+        feature = _SPARSE_FEATURE if self.sparse else _FEATURE[kernel]
+        value = _VALUE * (1 + 4 * self.sparse) + feature * self.width
+        values = (
+            self.size**2 * support_share * (1 + cost / 4) ** 0.5 * min(1, 4 / self.classes**0.7)
+        )
+        shared = values * value / thread_count() ** 0.6
+        return _slowness() * (shared + _A_DUEL * self.classes * (self.classes - 1) / 2) / 1e9
+
+    def is_large(self, seconds: float) -> bool:
+        return self.hopeless(Line("svm", kernel="rbf"), seconds / 4)
+
+    def hopeless(self, line: Line, seconds: float) -> bool:
+        if line.kernel not in _FEATURE:
+            return False
+        return self._svm(line.kernel, 0.15, 1) * (1 + 0.7 * self.folds) > seconds
+
+    def of_fit(self, entry: Entry) -> float:
+        candidate, splits = entry.candidate, self.contest.trials.splits
+        overhead = _slowness() * (_A_FIT + _A_CELL * self.size * self.width) / 1e9
+        share = self.contest.arena.support_shares.get(candidate)
+        kernel = (candidate.params.get("kernel") or {}).get("type")
+        if share is not None and kernel in _FEATURE:
+            return overhead + self._svm(kernel, share, candidate.params["C"])
+        growth = self.size / (len(splits[0].train) if splits else self.size)
+        return overhead + entry.seconds * growth ** _GROWTH.get(candidate.algorithm, 1.0)
+
+    def to_finish(self, winners: list[Entry]) -> float:
+        """The last winner's folds and final fit, and one fold for each winner that differs."""
+        others = sum(self.of_fit(entry) for entry in winners if entry is not winners[-1])
+        return self.of_fit(winners[-1]) * (1 + 0.8 * self.folds) + 0.8 * others + 0.05
