@@ -52,7 +52,7 @@ class Part(NamedTuple):
     labels: np.ndarray
 
     def csv(self):
-        return self.frame.assign(label=self.labels).to_csv(index=False)
+        return self.frame.copy().assign(label=self.labels).to_csv(index=False)
 
     def trained(self, algorithm, **fields):
         return Trained(algorithm, self.csv(), header=True, **fields)

@@ -21,8 +21,11 @@ def gate(server):
 @pytest.mark.parametrize("algorithm", CLASSIFIERS)
 def test_the_label_has_the_largest_score(server, name, algorithm):
     server.train(name, algorithm, rows=[[0], [1], [9]], labels=[0, 0, 1])
-    answer = server.predict(name, rows=[[at / 2] for at in range(-10, 30)], include=["scores"])
+    answer = server.predict(
+        name, rows=[[at / 2] for at in range(-10, 30)], include=["scores", "probabilities"]
+    )
     assert answer["labels"] == np.argmax(answer["scores"], axis=1).tolist()
+    assert answer["labels"] == np.argmax(answer["probabilities"], axis=1).tolist()
 
 
 def test_the_reported_parameters_train_the_same_model(server, name):

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
 from bunrui.errors import InputError
-from bunrui.kernels import Linear, Polynomial, Rbf
+from bunrui.kernels import Linear, Polynomial, Rbf, gram
 from bunrui.learners import Svm
+from bunrui.numerics.compiled.tiles import finish
 from tests.oracles import dual_objective
 
 KERNELS = [
@@ -102,4 +104,41 @@ def test_the_radius_holds_every_row_of_a_large_table():
     rows = np.random.default_rng(0).uniform(-1, 1, (3000, 3))
     rows[[1234, 2345]] = [[7, 0, 0], [-3, 0, 0]]
     radius = Svm(kernel=Linear()).fit(rows, rows[:, 1] > 0).facts_["radius"]
-    assert 5 - 1e-9 <= radius < 5.05
+    assert 5 - 1e-5 <= radius < 5.05
+
+
+@pytest.mark.parametrize("spread", [1, 1e3])
+@pytest.mark.parametrize("cached", [True, False])
+def test_every_fast_path_agrees_with_plain_float64(monkeypatch, spread, cached):
+    rows, labels = make_classification(1500, 6, n_informative=4, n_classes=3, random_state=0)
+    rows[:, 0] = 1.7e9 + spread * rows[:, 0]
+    if not cached:
+        monkeypatch.setattr(gram, "_MOST_CACHED_ROWS", 0)
+    ours = Svm(kernel=Rbf(gamma=0.2), C=5).fit(rows, labels)
+    matrix = np.exp(-0.2 * cdist(rows, rows, "sqeuclidean"))
+    oracle = SVC(kernel="precomputed", C=5, decision_function_shape="ovo", tol=1e-5).fit(
+        matrix, labels
+    )
+    duels = ours.predictor_.decisions(rows)
+    assert np.allclose(
+        duels[:, *np.triu_indices(3, 1)], oracle.decision_function(matrix), atol=5e-3
+    )
+    exact = (duels + np.diag([np.inf] * 3)).min(axis=2)
+    assert np.allclose(ours.class_scores(rows), exact, atol=1e-4)
+
+    # On a boundary, where float32 alone would decide by its rounding.
+    low, high = rows[exact.argmax(axis=1) == 0][:200], rows[exact.argmax(axis=1) == 1][:200]
+    for _ in range(22):
+        middle = (low + high) / 2
+        first = np.concatenate([ours.predict(part) for part in np.split(middle, 4)])[:, None] == 0
+        low, high = np.where(first, middle, low), np.where(first, high, middle)
+    assert (ours.predict(low) == 0).all()
+    assert (ours.predict(high) != 0).all()
+
+
+def test_the_compiled_exponential():
+    values = np.linspace(-70, 0.5, 100_001, dtype=np.float32)
+    exact = np.exp(values.astype(float))
+    finish(values, 0)
+    assert np.abs(values - exact).max() < 3e-7
+    assert np.abs(values / exact - 1).max() < 1e-5

@@ -6,7 +6,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bunrui.data.folds import ALWAYS_TRAINING, fingerprints, make_folds
+from bunrui.data.folds import ALWAYS_TRAINING, fingerprints, forward_folds, make_folds
 from tests.public_data import public
 from tests.training import XOR, Trained
 
@@ -51,7 +51,7 @@ def test_a_large_table_has_a_holdout_and_then_a_refit():
 def test_a_class_too_small_to_split_is_named():
     model = Trained(rows=[[at / 3] for at in range(21)], labels=["a", "b"] * 10 + ["rare"])
     assert model["metrics"]["rows"] == 20
-    assert "'rare'" in model["warnings"][0]
+    assert "'rare'" in model["warnings"][-1]
 
 
 def test_too_few_rows_still_train():
@@ -59,3 +59,47 @@ def test_too_few_rows_still_train():
     assert model["metrics"] is None
     assert "too few rows" in model["warnings"][0]
     assert Trained("svm", **XOR, validation="none")["warnings"] == []
+
+
+def test_a_groups_rows_stay_in_one_fold():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(60, 3))
+    rows = [[at % 60, *(centres[at % 60] + random.normal(0, 0.01, 3)), at % 2] for at in range(300)]
+    fields = {"rows": rows, "columns": ["patient", "a", "b", "c", "label"], "params": {"k": 1}}
+    grouped = Trained("knn", **fields, groups="patient")
+    assert Trained("knn", **fields, ignore=["patient"])["metrics"]["accuracy"] == 1
+    assert (grouped["metrics"]["method"], list(grouped.types)) == (
+        "grouped 5-fold",
+        ["a", "b", "c"],
+    )
+    assert grouped["metrics"]["accuracy"] < 0.65
+    assert "no better than the baseline" in grouped["warnings"][0]
+
+
+def test_validation_forward_in_time_never_sees_the_future():
+    random = np.random.default_rng(0)
+    moments, targets = random.integers(100, size=300), random.integers(2, size=300)
+    splits = forward_folds(moments, targets, "auto").splits()
+    assert len(splits) == 5
+    assert all(moments[train].max() < moments[test].min() for train, test in splits)
+
+    days = random.permutation(600)
+    rows = [
+        [str(np.datetime64("2024-01-01") + day), day / 2, day // 25 % 2] for day in days.tolist()
+    ]
+    fields = {"rows": rows, "columns": ["day", "wear", "label"]}
+    assert Trained("knn", **fields, ignore=["day"])["metrics"]["accuracy"] > 0.9
+    assert Trained("knn", **fields, order_by="day")["metrics"]["accuracy"] < 0.6
+
+
+def test_importance_finds_the_columns_that_matter():
+    random = np.random.default_rng(0)
+    rows = [
+        {"noise": random.normal(), "size": random.normal(), "kind": "ab"[at % 2]}
+        for at in range(300)
+    ]
+    labels = [(row["size"] > 0) == (row["kind"] == "a") for row in rows]
+    found = {
+        e["column"]: e["importance"] for e in Trained("svm", rows=rows, labels=labels)["importance"]
+    }
+    assert found == pytest.approx({"size": 0.47, "kind": 0.47, "noise": 0}, abs=0.08)

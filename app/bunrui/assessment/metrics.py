@@ -76,7 +76,18 @@ def quality(
     return float((f1 if metric == "f1" else recall)[rows > 0].mean())
 
 
-def _wilson(share: float, size: int) -> tuple[float, float]:
+def _effective_size(right: Array, groups: Array | None) -> float:
+    """Rows of one group tend to be right or wrong together, so they count for less."""
+    if groups is None:
+        return len(right)
+    apart = right - right.mean()
+    together = float((np.bincount(groups, apart) ** 2).sum())
+    if not together:
+        return len(np.unique(groups))
+    return len(right) * min(float(apart @ apart) / together, 1)
+
+
+def _wilson(share: float, size: float) -> tuple[float, float]:
     middle = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * math.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
     return max(min(middle - reach, share), 0.0), min(max(middle + reach, share), 1.0)
@@ -89,6 +100,7 @@ def metrics_of(
     probabilities: Array,
     classes: list[Label],
     positive: int | None,
+    groups: Array | None = None,
 ) -> Metrics:
     width = len(classes)
     rows, precision, recall, f1 = _by_class(targets, predicted, width)
@@ -98,7 +110,7 @@ def metrics_of(
         method=method,
         rows=len(targets),
         accuracy=accuracy,
-        accuracy_interval=_wilson(accuracy, len(targets)),
+        accuracy_interval=_wilson(accuracy, _effective_size(targets == predicted, groups)),
         baseline_accuracy=rows.max() / len(targets),
         balanced_accuracy=recall[rows > 0].mean(),
         f1=quality("f1", targets, predicted, probabilities, positive),

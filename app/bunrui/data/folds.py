@@ -30,6 +30,8 @@ class Folds:
     of_row: Array
     unsplit: Array
     """The classes that are too small to split."""
+    groups: Array
+    """Rows of one group, or copies of one row, share a number."""
     forward: bool = False
     """Whether a fold is scored by a fit on the folds before it alone."""
 
@@ -72,7 +74,9 @@ def make_folds(
     placed = np.unique(targets * (wanted + 1) + of_group[groups] + 1) // (wanted + 1)
     unsplit |= np.bincount(placed) < 2
     of_group[groups[unsplit[targets]]] = ALWAYS_TRAINING
-    return _numbered(of_group[groups], targets, validation, "" if given is None else "grouped ")
+    return _numbered(
+        of_group[groups], groups, targets, validation, "" if given is None else "grouped "
+    )
 
 
 def _groups(fingerprints: Array, given: Array | None) -> Array:
@@ -96,18 +100,20 @@ def forward_folds(moments: Array, targets: Array, validation: Validation) -> Fol
     of_row = np.searchsorted(np.sort(moments), moments) * stretches // len(moments) - 1
     order = np.argsort(moments, kind="stable")
     of_row[order[np.unique(targets[order], return_index=True)[1]]] = ALWAYS_TRAINING  # one a class
-    return _numbered(of_row, targets, validation, "forward ")
+    return _numbered(of_row, np.arange(len(targets)), targets, validation, "forward ")
 
 
-def _numbered(of_row: Array, targets: Array, validation: Validation, kind: str) -> Folds:
+def _numbered(
+    of_row: Array, groups: Array, targets: Array, validation: Validation, kind: str
+) -> Folds:
     scored = of_row != ALWAYS_TRAINING
     unsplit = np.setdiff1d(targets, targets[scored])
     if len(np.unique(targets[scored])) < min(2, targets.max() + 1):
-        return Folds("none", 0, of_row, unsplit)
+        return Folds("none", 0, of_row, unsplit, groups)
     used, of_row[scored] = np.unique(of_row[scored], return_inverse=True)
     holdout = validation == "auto" and len(targets) > _MOST_ROWS_FOR_FOLDS
     method, count = ("holdout", 1) if holdout else (f"{len(used)}-fold", len(used))
-    return Folds(kind + method, count, of_row, unsplit, forward=kind == "forward ")
+    return Folds(kind + method, count, of_row, unsplit, groups, forward=kind == "forward ")
 
 
 def fingerprints(cells: Cells) -> Array:

@@ -34,6 +34,10 @@ class Gram(ABC):
     def rough(self) -> "Gram | None":
         return None
 
+    def part(self, rows: Array) -> "Gram | None":
+        """The matrix of these rows alone, if that is quicker than binding the kernel to them."""
+        return None
+
     def row_cache(self) -> RowCache | None:
         """By default the whole matrix, for a few rows."""
         if self.size > self.most_kept_whole:
@@ -132,6 +136,18 @@ class FactoredGram(Gram):
     def _all_columns(self) -> Array:
         return self._lifted_columns(self.rows)
 
+    @cached_property
+    def _float32_factors(self) -> tuple[Array, Array]:
+        rough = FactoredGram(self.rows, self.factors, np.float32)
+        return rough._left, rough._all_columns
+
+    def part(self, rows: Array) -> Gram | None:
+        if self.rough_error == np.inf or len(rows) > _ALWAYS_CACHED_ROWS:
+            return None
+        part, (left, right) = FactoredGram(self.rows[rows], self.factors), self._float32_factors
+        part._float32_factors = left[rows], right.take(rows, axis=1)
+        return part
+
     def _lifted_columns(self, rows: Array) -> Array:
         return np.ascontiguousarray(self.factors.right(rows).T, self.dtype)
 
@@ -157,9 +173,9 @@ class FactoredGram(Gram):
         )
         if self.rough_error == np.inf or self.size > _MOST_CACHED_ROWS or alone:
             return None
-        rough = FactoredGram(self.rows, self.factors, np.float32)
+        left, right = self._float32_factors
         store = np.empty((self.size, self.size), np.float32)  # only the rows used take memory
-        return store, np.full(self.size, -1), rough._left, rough._all_columns, self.factors.power
+        return store, np.full(self.size, -1), left, right, self.factors.power
 
     def _narrow_product(self, rows: Array, columns: Array, weights: Array) -> Array:
         if self.dtype != np.float32 or not may_compile():

@@ -97,7 +97,7 @@ class _Descent:
         self.rows = task.rows.astype(dtype)
         weights = task.row_weights(mlp.class_weight)
         self.row_weights = (weights / weights.mean()).astype(dtype)
-        self.training, self.held_out = self._split()
+        self.training, self.held_out = self._split(task.final_size or len(task.targets))
         self.batch_size = int(np.clip(len(self.training) // 8, 32, 256))
         self.steps_per_epoch = math.ceil(len(self.training) / self.batch_size)
 
@@ -109,13 +109,13 @@ class _Descent:
         self.units = sum(sizes[1:])
         self.adam = Adam(self.parameters, mlp.learning_rate)
 
-    def _split(self) -> tuple[Array, Array]:
+    def _split(self, size: int) -> tuple[Array, Array]:
         """Hold out every tenth row of each class, where there are rows to spare."""
         order = self.random.permutation(len(self.targets))
         order = order[np.argsort(self.targets[order], kind="stable")]
         rank = np.arange(len(order)) - np.searchsorted(self.targets[order], self.targets[order])
         held = rank % 10 == 9
-        if held.sum() < _ROWS_TO_SPARE // 10:
+        if size < _ROWS_TO_SPARE or held.sum() < len(held) // 20:
             held[:] = False
         return order[~held], order[held]
 

@@ -9,16 +9,18 @@ from pydantic import Field, StrictBool
 
 from bunrui.errors import InputError, quote
 from bunrui.kernels import Kernel
+from bunrui.kernels.gram import Gram
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import RBF, ClassWeight, Cost, Fitted, KernelChoice, Task, thinned
 from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.enclosing_ball import enclosing_radius
-from bunrui.numerics.smo import DualSolution, solve_dual, solve_hard_margin
+from bunrui.numerics.smo import DualSolution, Round, solve_dual, solve_hard_margin
 from bunrui.numerics.threads import one_blas_thread, spread
 from bunrui.predictors.duels import Duels
 from bunrui.schemas.fields import Number
 
 _DUELS_AT_ONCE = 256
+_ROWS_A_CLASS_FOR_THREADS = 150
 _LEAST_HARD_MARGIN = 1e-5
 _BOUND_MAY_FAIL = 0.05
 
@@ -50,10 +52,11 @@ class Svm(Classifier):
         size, classes = len(task.targets), len(task.classes)
         alphas, biases = np.zeros((size, classes)), np.zeros((classes, classes))
         report, radius = _Report(size), None
+        whole = kernel.gram(rows)
         with one_blas_thread:
             if task.full_report or self.hard_margin:
-                radius = enclosing_radius(kernel.gram(rows), kernel.diagonal(rows))
-            for duel in self._duels(task, kernel, rows, radius or 0.0):
+                radius = enclosing_radius(whole.rough() or whole, kernel.diagonal(rows))
+            for duel in self._duels(task, kernel, rows, whole, radius or 0.0):
                 first, second, members, _, solution = duel
                 alphas[members, first + second - task.targets[members]] = np.abs(solution.beta)
                 biases[second, first], biases[first, second] = solution.bias, -solution.bias
@@ -74,20 +77,22 @@ class Svm(Classifier):
         facts |= {} if radius is None else report.risk(radius)
         return Fitted(predictor, facts, {"kernel": kernel.describe()}, report.converged)
 
-    def _duels(self, task: Task, kernel: Kernel, rows: Matrix, radius: float) -> Iterator[_Duel]:
+    def _duels(
+        self, task: Task, kernel: Kernel, rows: Matrix, whole: Gram, radius: float
+    ) -> Iterator[_Duel]:
         costs = self.C * task.row_weights(self.class_weight)
         by_class = [np.flatnonzero(task.targets == c) for c in range(len(task.classes))]
         pairs = list(combinations(range(len(by_class)), 2))
 
         def fight(done: int) -> _Duel:
             first, second = pairs[done]
-            members = np.concatenate([by_class[first], by_class[second]])
+            members = np.sort(np.concatenate([by_class[first], by_class[second]]))
             signs = np.where(task.targets[members] == second, 1.0, -1.0)
 
             def progress(share: float) -> None:
                 task.progress((done + share) / len(pairs))
 
-            gram = kernel.gram(rows[members])
+            gram = whole if len(pairs) == 1 else whole.part(members) or kernel.gram(rows[members])
             if not self.hard_margin:
                 solution = solve_dual(gram, signs, costs[members], self.tolerance, progress)
                 return _Duel(first, second, members, signs, solution)
@@ -101,7 +106,8 @@ class Svm(Classifier):
             )
 
         for some in batches(len(pairs), 1, _DUELS_AT_ONCE):
-            yield from spread(fight, range(some.start, some.stop))
+            tiny = len(task.targets) < _ROWS_A_CLASS_FOR_THREADS * len(by_class)
+            yield from (map if tiny else spread)(fight, range(some.start, some.stop))
 
 
 class _Report:
@@ -112,7 +118,7 @@ class _Report:
         self.squared_norms: list[float] = []
         self.steps, self.converged = 0, True
         self.lost_a_duel = np.zeros(size, bool)
-        self.history: list[dict[str, Any]] = []
+        self.history: list[Round] = []
 
     def add(self, duel: _Duel) -> None:
         solution = duel.solution
@@ -130,7 +136,14 @@ class _Report:
             "duality_gap": self.duality_gap,
             "margin": max(self.squared_norms) ** -0.5 if any(self.squared_norms) else None,
             "steps": self.steps,
-            "history": thinned(self.history),
+            "history": [
+                {
+                    "step": int(step),
+                    "dual": dual,
+                    "primal": dual + gap if math.isfinite(gap) else None,
+                }
+                for step, dual, gap in thinned(self.history)
+            ],
         }
 
     def risk(self, radius: float) -> dict[str, float]:

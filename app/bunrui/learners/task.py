@@ -46,6 +46,8 @@ class Task:
     seed: int = 0
     full_report: bool = True
     """False if nobody will read the facts, so that costly ones may be left out."""
+    final_size: int | None = None
+    """In a fold, the rows of the fit that it stands for, whose choices by size it should copy."""
 
     def bind(self, kernel: Kernel) -> tuple[Kernel, Array | None, Matrix]:
         """The kernel resolved on these rows, its origin, and the rows as its `gram` takes them."""

@@ -7,7 +7,7 @@ from bunrui.numerics.smo import KernelMatrix
 
 _FRESH_ROWS = 100
 _ROUNDS = 3
-_CLOSE_ENOUGH = 0.01
+_CLOSE_ENOUGH = 0.1
 
 
 def enclosing_radius(matrix: KernelMatrix, diagonal: Array) -> float:
@@ -26,7 +26,7 @@ def enclosing_radius(matrix: KernelMatrix, diagonal: Array) -> float:
         alpha[0] = 1.0
         gradient = diagonal[working] / 2 - block[0]
         spread = float((gradient - gradient[0]).max())
-        optimise_pairs(block, alpha, gradient, lower, upper, 1e-3 * spread + 1e-300, 2000)
+        optimise_pairs(block, alpha, gradient, lower, upper, 1e-3 * spread + 1e-300, 300)
         support, weights = working[alpha > 0], alpha[alpha > 0]
         pull = matrix.product(everyone, support, weights)
         distances = diagonal - 2 * pull + weights @ pull[support]

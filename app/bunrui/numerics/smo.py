@@ -8,7 +8,7 @@ memory is linear in the rows.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ WORKING_SET = 512
 _ROUNDS_BETWEEN_SHRINKS = 4
 _AUDITED_ROWS = 64
 _COMPILED_ROUNDS = 200
+
+Round: TypeAlias = list[float]
+"""The steps so far, the dual objective and the duality gap."""
 
 RowCache: TypeAlias = tuple[Array, Array, Array, Array, int]
 """As `compiled.stored_smo` describes it."""
@@ -55,7 +58,7 @@ class DualSolution:
     """f(x) on the training rows."""
     steps: int
     converged: bool
-    history: list[dict[str, Any]]
+    history: list[Round]
 
 
 def solve_dual(
@@ -112,7 +115,7 @@ class _Solver:
         self.dormant: list[tuple[Array, Array]] = []
         self.steps, self.max_steps = 0, max(10_000_000, 100 * len(signs))
         self.dual = 0.0
-        self.history: list[dict[str, Any]] = []
+        self.history: list[Round] = []
 
     def run(self, matrix: KernelMatrix) -> None:
         working, block = self.everyone[:0], np.empty((0, 0))
@@ -139,19 +142,18 @@ class _Solver:
 
         pulls, costs = np.zeros(len(self.signs)), self.upper - self.lower
         problem = cache, self.everyone, np.array([[0, len(pulls)]]), self.signs, costs
-        history, rounds = np.empty((_COMPILED_ROUNDS, 3)), _COMPILED_ROUNDS
+        history, rounds = np.zeros((_COMPILED_ROUNDS, 3)), _COMPILED_ROUNDS
         while rounds == _COMPILED_ROUNDS:
             allowed = self.max_steps - self.steps
             _, rounds, steps = solve_rounds(
                 *problem, self.beta, pulls, self.tolerance, history, allowed
             )
-            for step, self.dual, gap in history[:rounds].tolist():
-                self.history.append(
-                    {"step": self.steps + int(step), "dual": self.dual, "primal": self.dual + gap}
-                )
+            history[:, 0] += self.steps
+            self.history += history[:rounds].tolist()
             self.steps += steps
             self.progress(1 - 0.8 ** (len(self.history) / _COMPILED_ROUNDS))
         self.gradient = self.signs - pulls
+        self.dual = float(self.beta @ (self.signs + self.gradient)) / 2
 
     def _must_stop(self) -> bool:
         return self.steps >= self.max_steps
@@ -241,8 +243,7 @@ class _Solver:
 
     def _record(self, highest: float, lowest: float) -> None:
         gap = self._duality_gap((highest + lowest) / 2)
-        primal = self.dual + gap if math.isfinite(gap) else None
-        self.history.append({"step": self.steps, "dual": self.dual, "primal": primal})
+        self.history.append([self.steps, self.dual, gap])
         # The violation starts at 2 and falls about geometrically.
         left = math.log(max(highest - lowest, self.tolerance) / self.tolerance)
         self.progress(max(0.0, 1 - left / math.log(2 / self.tolerance)))
@@ -262,7 +263,7 @@ class _Solver:
             decisions=self.signs - self.gradient + bias,
             steps=self.steps,
             converged=bool(rising.max() - falling.min() < self.tolerance),
-            history=[*self.history, {"step": self.steps, "dual": dual, "primal": dual + gap}],
+            history=[*self.history, [self.steps, dual, gap]],
         )
 
 

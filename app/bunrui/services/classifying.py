@@ -26,7 +26,7 @@ from bunrui.services.validation import Validated, validate
 _RARE = 0.1
 _IMPORTANCE_EFFORT = 3e9
 _EFFORT_A_SECOND = 1e8
-_OVERRUN = 1.08
+_OVERRUN = 1.12
 
 
 class Classifying:
@@ -66,7 +66,7 @@ class Classifying:
     def _folds(self) -> Folds:
         request, data = self.request, self.data
         if request.validation == "none" and request.algorithm != "auto" and not request.search:
-            return Folds("none", 0, np.empty(0), np.empty(0))
+            return Folds("none", 0, np.empty(0), np.empty(0), np.empty(0))
         validation = 5 if request.validation == "none" else request.validation
         if data.moments is not None:
             return forward_folds(data.moments, data.targets, validation)
@@ -174,6 +174,7 @@ class Classifying:
             positions=part.positions,
             seed=self.request.seed,
             full_report=part is self.data,
+            final_size=self.data.cells.size,
         )
         started = time.perf_counter()
         fitted = candidate.learner.learn(task)

@@ -71,7 +71,15 @@ def validate(
         predicted[here], probabilities[here] = theirs.decide(scores.argmax(axis=1), scores)
 
     method = ("nested " if choice.leaderboard and len(splits) > 1 else "") + problem.folds.method
-    metrics = metrics_of(method, targets, predicted, probabilities, data.classes, policy.positive)
+    metrics = metrics_of(
+        method,
+        targets,
+        predicted,
+        probabilities,
+        data.classes,
+        policy.positive,
+        problem.folds.groups[held.rows],
+    )
     importance = shuffler.importance(decision, problem.metric)
     return Validated(
         decision, metrics, importance, held.rows, *own, _warnings(problem, policy, metrics)

@@ -20,7 +20,7 @@ from bunrui.data.readers.text import TextFile
 from bunrui.errors import InputError
 from bunrui.numerics.threads import spread
 
-SNIFFED_LINES = 60
+SNIFFED_LINES, _LEAST_SNIFFED = 60, 15
 _PIECE, _PIECES_AT_ONCE = 1 << 20, 8
 _MAX_LINE = 1 << 24
 _DELIMITERS = [",", ";", "\t", "|"]
@@ -65,7 +65,11 @@ class CsvFile:
         if hint := _EXCEL_HINT.match(_without_nul(file.head)):
             delimiter = delimiter or hint[1]
         lines = [line for line in file.head.splitlines() if line.strip() and line[0] != "#"]
-        sample = "\n".join(lines[:SNIFFED_LINES])[:20_000]
+        sample = "\n".join(
+            lines[
+                : max(_LEAST_SNIFFED, min(SNIFFED_LINES, 3000 // max(map(len, lines), default=1)))
+            ]
+        )[:20_000]
         dialect = clevercsv.Detector().detect(sample, [delimiter] if delimiter else _DELIMITERS)
         found, quote = (dialect.delimiter, dialect.quotechar) if dialect else ("", "")
         return cls(file, delimiter or found or ",", "'" if quote == "'" else '"')

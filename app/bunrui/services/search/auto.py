@@ -1,5 +1,6 @@
 """`auto`: tries the menu, then tunes what leads, and leaves time to validate and fit the winner."""
 
+import math
 import time
 from collections.abc import Callable, Collection
 from typing import Any
@@ -21,6 +22,7 @@ _SOFTNESS = 0.5
 _STEP, _FARTHEST_STEP = 1.5, 7
 _LINES_TUNED = 3
 _SHARE_FOR_THE_WINNER = 0.65
+_CAUTION = 1.25
 
 
 class OutOfTimeError(Exception):
@@ -30,6 +32,13 @@ class OutOfTimeError(Exception):
 def search_size(seconds: float, problem: Problem) -> int:
     rare = problem.metric == "average_precision" and problem.folds.count > 1
     return 5000 if rare else int(np.clip(1000 * max(seconds, 0) ** 0.5, 300, 5000))
+
+
+def _handicap(line: Line, candidate: Candidate) -> float:
+    """In standard errors. Of many near-equals the best is mostly lucky, so plain settings lead."""
+    if line.algorithm != "svm":
+        return 0.3
+    return 0.1 * (abs(math.log(candidate.params["C"] / 2, 3)) + abs((line.step or 0) - 0.5) / _STEP)
 
 
 class AutoSearch:
@@ -61,7 +70,8 @@ class AutoSearch:
         if not first:
             raise InputError("None of algorithms takes a kernel, which these rows need.")
         if self.costs.is_large(self.seconds):  # have a quick answer in hand first
-            first.sort(key=lambda line: line.algorithm not in ("fisher", "linear_svm"))
+            quick = "linear_svm" if self.costs.sparse else "fisher"
+            first.sort(key=lambda line: line.algorithm != quick)
         try:
             for line in first:
                 self._try(line, self.contest.views)
@@ -90,8 +100,8 @@ class AutoSearch:
         for family in self._families(line):
             self.contest.finish(self.contest.screen(family, views))
         affordable = self.winners(_SHARE_FOR_THE_WINNER * self.seconds)
-        if affordable and (cost := self.costs.to_finish(affordable)) < self.seconds:
-            self.reserve = cost
+        if affordable:
+            self.reserve = _CAUTION * self.costs.to_finish(affordable)
 
     def _fitting(self, line: Line) -> Line:
         """The line with a scaling that the user allows, and that makes a difference here."""
@@ -108,6 +118,8 @@ class AutoSearch:
                 Candidate.of(line.algorithm, params, line.scale, self.problem.seed)
                 for params in self._params(line)
             ]
+            for candidate in self.families[line]:
+                self.contest.handicaps[candidate] = _handicap(line, candidate)
             self.line_of |= dict.fromkeys(self.families[line], line)
         candidates = self.families[line]
         keys = dict.fromkeys(candidate.family for candidate in candidates)

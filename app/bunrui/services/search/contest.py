@@ -42,6 +42,8 @@ class Contest:
         self.arena, self.trials, self.targets = arena, trials, arena.data.targets
         self.metric, self.positive, self.softness = metric, positive, softness
         self.entries: list[Entry] = []
+        self.handicaps: dict[Candidate, float] = {}
+        """In standard errors."""
         self.views = range(len(trials.views))
 
     def screen(self, family: Sequence[Candidate], views: Collection[int]) -> list[Entry]:
@@ -58,6 +60,10 @@ class Contest:
     def finish(self, entries: Sequence[Entry]) -> None:
         """Run the other trials for those of one family that some view has not given up."""
         hopeful = {view: self._hopeful(view) for view in self.views}
+        errors = [
+            self._standard_error(view, self.entries[0].screened.get(view, 0.5))
+            for view in self.views
+        ]
         keeping = [[v for v, value in e.screened.items() if value >= hopeful[v]] for e in entries]
         needed = sorted(
             {at for views in keeping for view in views for at in self.trials.views[view]}
@@ -65,7 +71,8 @@ class Contest:
         self._run([entry for entry, views in zip(entries, keeping, strict=True) if views], needed)
         for entry, views in zip(entries, keeping, strict=True):
             for view in views if entry.error is None else ():
-                entry.standings[view] = self.value(entry, view, self.softness)
+                handicap = self.handicaps.get(entry.candidate, 0) * errors[view]
+                entry.standings[view] = self.value(entry, view, self.softness) - handicap
 
     def _run(self, entries: Sequence[Entry], trials: Sequence[int]) -> None:
         trials = [at for at in trials if any(at not in e.scores and not e.error for e in entries)]
@@ -87,15 +94,19 @@ class Contest:
 
     def _hopeful(self, view: int) -> float:
         best = max((entry.screened.get(view, -np.inf) for entry in self.entries), default=-np.inf)
-        rows = self._rows(view, self.trials.screening)
-        if not len(rows) or not np.isfinite(best):
-            return -np.inf
-        counts = np.bincount(self.targets[rows])
+        return best - _HOPELESS * self._standard_error(view, best, self.trials.screening)
+
+    def _standard_error(self, view: int, value: float, before: float = np.inf) -> float:
+        counts = np.bincount(self.targets[np.unique(self._rows(view, before))])
+        if not len(counts) or not np.isfinite(value):
+            return 0.0
         size = (
-            len(rows) if self.metric in ("accuracy", "log_loss") else 2 * counts[counts > 0].min()
+            counts.sum()
+            if self.metric in ("accuracy", "log_loss")
+            else 2 * counts[counts > 0].min()
         )
-        variance = -best if self.metric == "log_loss" else best * (1 - best)
-        return best - _HOPELESS * ((max(variance, 0) + 1 / size) / size) ** 0.5
+        variance = -value if self.metric == "log_loss" else value * (1 - value)
+        return float(((max(variance, 0) + 1 / size) / size) ** 0.5)
 
     def _rows(self, view: int, before: float = np.inf) -> Array:
         usable = self.trials.views[view].items()
@@ -105,6 +116,8 @@ class Contest:
     def held_out(self, entry: Entry, view: int, before: float = np.inf) -> tuple[Array, Array]:
         """The scores that a view may use, and their rows' true classes."""
         usable = self.trials.views[view].items()
+        if not entry.scores.keys() >= self.trials.views[view].keys():
+            before = min(before, self.trials.screening)
         scores = [entry.scores[at][counted] for at, counted in usable if at < before]
         none = np.empty((0, len(self.arena.data.classes)))
         return np.concatenate([none, *scores]), self.targets[self._rows(view, before)]

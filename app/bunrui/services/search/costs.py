@@ -15,7 +15,7 @@ _GROWTH = {"knn": 1.7, "kernel_fisher": 2.0, "svm": 2.0}
 # Nanoseconds on a reference core: for a kernel value, and for each of its features.
 _VALUE, _FEATURE = 3.0, {"rbf": 0.04, "laplacian": 0.2}
 _SPARSE_FEATURE = 1.0
-_A_DUEL, _A_FIT, _A_CELL = 1e6, 4e6, 12.0
+_A_DUEL, _A_FIT, _A_CELL = 4e5, 4e6, 12.0
 _REFERENCE_SECONDS = 0.9e-3
 
 
@@ -49,7 +49,7 @@ class Costs:
         return _slowness() * (shared + _A_DUEL * self.classes * (self.classes - 1) / 2) / 1e9
 
     def is_large(self, seconds: float) -> bool:
-        return self.hopeless(Line("svm", kernel="rbf"), seconds / 4)
+        return self.hopeless(Line("svm", kernel="rbf"), seconds / 6)
 
     def hopeless(self, line: Line, seconds: float) -> bool:
         if line.kernel not in _FEATURE:
@@ -63,6 +63,10 @@ class Costs:
         kernel = (candidate.params.get("kernel") or {}).get("type")
         if share is not None and kernel in _FEATURE:
             return overhead + self._svm(kernel, share, candidate.params["C"])
+        if share is not None:  # the items' Gram matrix is the cost, and is shared
+            return (
+                overhead + 2 * entry.seconds * (self.size / self.contest.arena.data.cells.size) ** 2
+            )
         growth = self.size / (len(splits[0].train) if splits else self.size)
         return overhead + entry.seconds * growth ** _GROWTH.get(candidate.algorithm, 1.0)
 

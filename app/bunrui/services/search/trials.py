@@ -12,6 +12,7 @@ import numpy as np
 
 from bunrui.data.folds import Folds, Split
 from bunrui.numerics.arrays import Array
+from bunrui.numerics.hashing import scrambled
 
 _ROWS_FOR_ALL_PAIRS = 800
 
@@ -51,8 +52,9 @@ def _inner_splits(folds: Folds, nested: bool, size: int) -> list[Split]:
     if not nested or folds.forward:
         return [folds.split(fold) for fold in range(count)]
     if count < 4:  # two folds out would leave too little, so each outer fold splits its own part
+        third_of = scrambled(folds.groups.astype(np.uint64)) % 3
         thirds = [
-            (outer.train, outer.train % 3 == third)
+            (outer.train, third_of[outer.train] == third)
             for third in range(3)
             for outer in folds.splits()
         ]
