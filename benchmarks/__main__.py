@@ -6,7 +6,17 @@ import sys
 
 import pytest
 
-BENCHMARKS = ["svm", "serving", "structured", "reading", "auto", "search", "trust"]
+BENCHMARKS = [
+    "svm",
+    "knn",
+    "learners",
+    "serving",
+    "structured",
+    "reading",
+    "auto",
+    "search",
+    "trust",
+]
 
 
 def main():

@@ -1,8 +1,10 @@
 """Public data as matrices, read by other libraries so that every contestant gets the same."""
 
+import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import normalize, scale
 
 from tests.public_data import public
 
@@ -20,3 +22,21 @@ def magic():
 def a9a():
     rows, labels = load_svmlight_file(public("libsvm/a9a"))
     return rows.toarray(), labels
+
+
+def odd_digits():
+    table = pd.read_csv(public("tables/mnist5k.csv.gz"), header=None).to_numpy()
+    return np.ascontiguousarray(table[:, :-1] / 255), table[:, -1] % 2
+
+
+def sparse_documents(size):
+    """Made-up texts of 100 words from 50,000, with Zipf's frequencies, as rows of length 1."""
+    random = np.random.default_rng(0)
+    labels = random.integers(2, size=size)
+    words = (50_000 ** random.random((size, 100))).astype(np.int32) - 1
+    words[:, :5] = 200 + 40 * labels[:, None] + random.integers(60, size=(size, 5))
+    counts = sparse.csr_matrix(
+        (np.ones(words.size), words.ravel(), np.arange(size + 1) * 100), (size, 50_000)
+    )
+    counts.sum_duplicates()
+    return normalize(counts.sqrt()), labels

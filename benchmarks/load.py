@@ -18,7 +18,8 @@ def pinned(core, *command):
     return ["taskset", "--cpu-list", str(cores[core]), *map(str, command)]
 
 
-def requests_a_second(url, body, headers, connections):
+def load(url, body, headers, connections):
+    """Requests a second, and the 99th percentile in milliseconds."""
     if shutil.which("wrk") is None:
         pytest.skip("wrk is not on PATH")
     with tempfile.TemporaryDirectory() as directory:
@@ -31,6 +32,8 @@ def requests_a_second(url, body, headers, connections):
             command = [
                 "wrk",
                 "-t1",
+                "--latency",
+                "--timeout=20",
                 f"-c{connections}",
                 f"-d{seconds}",
                 "-s",
@@ -40,7 +43,9 @@ def requests_a_second(url, body, headers, connections):
             ]
             report = subprocess.check_output(pinned(-1, *command), text=True)
             assert "Non-2xx" not in report and "Socket errors" not in report, report
-            return float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
+            p99, unit = re.search(r"99%\s+([\d.]+)(\w+)", report).groups()
+            rate = float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
+            return rate, float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
 
         once(1)
-        return Sample(once(3) for _ in range(3))
+        return [Sample(of) for of in zip(*(once(2) for _ in range(3)), strict=True)]

@@ -1,10 +1,12 @@
 """Builds the object graph, once a process."""
 
 import gc
+import shutil
+from pathlib import Path
 
 import joblib
 import psutil
-from fastapi import FastAPI
+from starlette.types import ASGIApp
 
 from bunrui.api.app import create_app
 from bunrui.api.bodies import BodyReader
@@ -24,6 +26,8 @@ from bunrui.registry.signals import Signals
 from bunrui.registry.traffic import TrafficStore
 from bunrui.services.container import Services
 from bunrui.services.datasets import Datasets
+from bunrui.services.logs import log_as_json
+from bunrui.services.monitoring import Monitor
 from bunrui.services.prediction import Predictions
 from bunrui.services.serving import ModelCache
 from bunrui.services.traffic import Traffic
@@ -58,16 +62,19 @@ def build_services(settings: Settings) -> Services:
         signals.pool,
     )
     models, datasets = ModelCache(registry), DatasetStore(database, dataset_files)
+    monitor = Monitor(queue.counts)
     predictions = Predictions(
-        models, Traffic(TrafficStore(database)), max(2, cores // settings.workers)
+        models, Traffic(TrafficStore(database), monitor), max(2, cores // settings.workers)
     )
     trainer = Trainer(queue, datasets, models)
-    return Services(registry, queue, dispatcher, trainer, predictions, Datasets(datasets))
+    return Services(registry, queue, dispatcher, trainer, predictions, Datasets(datasets), monitor)
 
 
-def prepare(settings: Settings) -> None:
+def prepare(settings: Settings, counters: Path) -> None:
     """What happens once, before any API worker starts."""
     services = build_services(settings)
+    shutil.rmtree(counters, ignore_errors=True)
+    counters.mkdir(parents=True, exist_ok=True)
     if settings.demo:
         from bunrui.services.demo import DEMO_MODEL, train_demo
 
@@ -79,16 +86,19 @@ def prepare(settings: Settings) -> None:
     services.registry.database.close()
 
 
-def build_app() -> FastAPI:
+def build_app() -> ASGIApp:
     """uvicorn calls this in each API worker."""
     exit_with_parent()
     only_serve()
+    log_as_json()
     settings = Settings()
     bodies = BodyReader(
         Limit(int(settings.max_json_mb * 2**20), "BUNRUI_MAX_JSON_MB"),
         Limit(int(settings.max_upload_mb * 2**20), "BUNRUI_MAX_UPLOAD_MB"),
     )
     key = None if settings.api_key is None else settings.api_key.get_secret_value()
-    app = create_app(build_services(settings), bodies, key, settings.allowed_hosts)
+    app = create_app(
+        build_services(settings), bodies, key, settings.allowed_hosts, settings.access_log
+    )
     gc.freeze()  # a full collection would walk all that the imports made, stalling a request
     return app

@@ -1,6 +1,7 @@
 """The `bunrui` command. Heavy imports wait until a command needs them."""
 
 import os
+import socket
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -46,12 +47,21 @@ def serve(
     except ValidationError as error:
         _fail(invalid(error.errors(), within="settings").detail)
 
+    counters = (
+        settings.data_dir.expanduser().resolve()
+        / "metrics"
+        / f"{socket.gethostname()}-{settings.port}"
+    )
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)  # read when its library is imported
+
     import uvicorn
 
     from bunrui.bootstrap import prepare
+    from bunrui.services.logs import log_as_json
 
+    log_as_json()
     try:
-        prepare(settings)
+        prepare(settings, counters)
     except BunruiError as error:
         _fail(error.detail)
     uvicorn.run(
@@ -60,7 +70,8 @@ def serve(
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
-        access_log=settings.access_log,
+        access_log=False,
+        log_config=None,
         server_header=False,
         proxy_headers=False,
         timeout_graceful_shutdown=20,

@@ -10,13 +10,16 @@ from types import FrameType
 from fastapi import Depends, FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
 from bunrui.api.bodies import BodyReader
+from bunrui.api.direct_route import Shortcut
 from bunrui.api.documentation import DESCRIPTION, complete_openapi
+from bunrui.api.observation import Observed
 from bunrui.api.problems import install_problem_handlers, problem_docs
 from bunrui.api.routes.datasets import dataset_routes
 from bunrui.api.routes.evaluation import evaluation_routes
-from bunrui.api.routes.health import health_routes
+from bunrui.api.routes.health import health_routes, metrics_routes
 from bunrui.api.routes.jobs import job_routes
 from bunrui.api.routes.models import model_routes
 from bunrui.api.routes.prediction import add_prediction_routes
@@ -26,8 +29,12 @@ from bunrui.services.container import Services
 
 
 def create_app(
-    services: Services, bodies: BodyReader, api_key: str | None, allowed_hosts: Collection[str]
-) -> FastAPI:
+    services: Services,
+    bodies: BodyReader,
+    api_key: str | None,
+    allowed_hosts: Collection[str],
+    log_requests: bool,
+) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         _before_shutdown(lambda: setattr(services.trainer, "stopping", True))
@@ -47,12 +54,8 @@ def create_app(
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     guards = [] if api_key is None else [Depends(KeyCheck(api_key))]
-    if api_key is None:
-        app.add_middleware(LocalOnly, allowed_hosts=allowed_hosts)
     install_problem_handlers(app)
 
-    documentation = list(app.router.routes)
-    app.router.routes.clear()  # routes are tried in order, so the busiest goes first
     add_prediction_routes(app.router, guards, services.predictions, bodies)
     for router in (
         training_routes(services.trainer, bodies),
@@ -60,13 +63,16 @@ def create_app(
         dataset_routes(services.datasets, bodies),
         model_routes(services.registry, bodies),
         job_routes(services.queue),
+        metrics_routes(services.monitor),
     ):
         app.include_router(router, dependencies=guards, responses=problem_docs())
     app.include_router(health_routes(services), responses=problem_docs())
-    app.router.routes.extend(documentation)
     app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
     complete_openapi(app)
-    return app
+    served: ASGIApp = Shortcut(app, app.router.routes)
+    if api_key is None:
+        served = LocalOnly(served, allowed_hosts)
+    return Observed(served, services.monitor, log_requests)
 
 
 def _before_shutdown(action: Callable[[], None]) -> None:

@@ -54,6 +54,12 @@ async def body_pieces(request: Request, limit: Limit) -> AsyncGenerator[bytes, N
 
 async def whole_body(request: Request, limit: Limit) -> bytes:
     """A large body waits on disk until its end shows that it is within the limit."""
+    declared = int(header(request.scope, b"content-length") or _PIECE)
+    if declared < min(_PIECE, limit.size) and header(request.scope, b"content-encoding") is None:
+        message = await request.receive()
+        if message["type"] == "http.request" and not message.get("more_body"):
+            return message.get("body", b"")  # the usual case, in one piece
+        return message.get("body", b"") + await request.body()
     pieces, held, size = body_pieces(request, limit), [], 0
     async for piece in pieces:
         held.append(piece)

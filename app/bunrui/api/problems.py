@@ -1,5 +1,6 @@
 """Every failure becomes an RFC 9457 problem document."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -13,6 +14,7 @@ from bunrui.errors import BunruiError, ConflictError, InputError, NotFoundError,
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.service import Finding, Problem
 
+_log = logging.getLogger("bunrui")
 MEDIA_TYPE = "application/problem+json"
 _STATUS_OF_TYPE = {InputError: 422, NotFoundError: 404, ConflictError: 409}
 _STATUS_OF_CODE = {"write_failed": 507}
@@ -48,7 +50,7 @@ def problem_response(error: BunruiError) -> Response:
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer_with_problem(request: Request, error: Exception) -> Response:
     return problem_response(_translated(request, error))
 
 
@@ -68,12 +70,13 @@ def _translated(request: Request, error: Exception) -> BunruiError:
         case HTTPException(status_code=status):
             code = HTTPStatus(status).name.lower()
             return HttpError(status, code, f"{error.detail.rstrip('.')}.", error.headers)
+    _log.error("A request failed", exc_info=error)
     return BunruiError("The server failed unexpectedly; its log has why.")
 
 
 def install_problem_handlers(app: FastAPI) -> None:
     for kind in (BunruiError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
-        app.add_exception_handler(kind, _answer)
+        app.add_exception_handler(kind, answer_with_problem)
 
 
 def problem_docs() -> dict[int | str, dict[str, Any]]:

@@ -2,9 +2,9 @@
 
 import time
 import uuid
-from typing import Any
+from typing import Any, get_args
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, func, insert, select, update
 
 from bunrui.errors import ConflictError, NotFoundError, quote
 from bunrui.jobs.work import JobInputs, Outcome
@@ -50,6 +50,22 @@ class JobQueue:
         with self.database.read() as connection:
             rows, after = page_of(connection, query, jobs.c.number, limit, cursor)
             return Page(items=[self._info(connection, row) for row in rows], next=after)
+
+    def counts(self) -> dict[str, int]:
+        with self.database.read() as connection:
+            found = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status))
+            return dict.fromkeys(get_args(JobStatus), 0) | {
+                status: number for status, number in found
+            }
+
+    def is_idle(self) -> bool:
+        with self.database.read() as connection:
+            return (
+                connection.scalar(
+                    select(jobs.c.id).where(jobs.c.status.in_(["queued", "running"])).limit(1)
+                )
+                is None
+            )
 
     def cancel(self, job_id: str) -> JobInfo:
         """Once this returns, the job can make no version. The dispatcher then stops the work."""

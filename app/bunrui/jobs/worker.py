@@ -94,9 +94,9 @@ def _serve(work: Work, pipe: Connection) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     exit_with_parent()
-    work.warm_up()
     if hasattr(os, "nice"):
-        os.nice(10)  # predictions come first
+        os.nice(10)  # predictions come first; threads inherit this only if they start later
+    work.warm_up()
     try:
         pipe.send(Ready())
         while True:

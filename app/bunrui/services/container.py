@@ -9,6 +9,7 @@ from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.jobs.queue import JobQueue
 from bunrui.registry.models import Registry
 from bunrui.services.datasets import Datasets
+from bunrui.services.monitoring import Monitor
 from bunrui.services.prediction import Predictions
 from bunrui.services.training_job import Trainer
 
@@ -21,6 +22,7 @@ class Services:
     trainer: Trainer
     predictions: Predictions
     datasets: Datasets
+    monitor: Monitor
 
     @contextmanager
     def running(self) -> Iterator[None]:

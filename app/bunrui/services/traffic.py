@@ -11,6 +11,7 @@ from bunrui.errors import BunruiError, InputError, quote
 from bunrui.numerics.arrays import Array
 from bunrui.registry.traffic import TrafficStore
 from bunrui.schemas.drift import ClassShare, ColumnDrift, Drift, PredictionDrift
+from bunrui.services.monitoring import Monitor
 from bunrui.services.serving import Served
 
 _FLUSH_SECONDS = 1.0
@@ -25,8 +26,8 @@ class _Tally:
 
 
 class Traffic:
-    def __init__(self, store: TrafficStore) -> None:
-        self.store = store
+    def __init__(self, store: TrafficStore, monitor: Monitor) -> None:
+        self.store, self.monitor = store, monitor
         self._tallies: dict[tuple[str, int], _Tally] = {}
         self._noting, self._flushing = threading.Lock(), threading.Lock()
         self._stopping = threading.Event()
@@ -66,6 +67,8 @@ class Traffic:
         with self._flushing:
             with self._noting:
                 tallies, self._tallies = self._tallies, {}
+            for (name, _), tally in tallies.items():
+                self.monitor.predicted(name, tally.rows)
             if tallies:
                 self.store.add({key: _counts(tally) for key, tally in tallies.items()})
 

@@ -4,6 +4,7 @@ The learners are imported where they are used: a process that only predicts neve
 """
 
 import asyncio
+import gc
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -21,11 +22,13 @@ from bunrui.registry.files import FileStore
 from bunrui.schemas.datasets import Manifest
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.logs import log_as_json
 from bunrui.services.serving import ModelCache
-from bunrui.services.tables import manifest_digest, stored_table, with_defaults
+from bunrui.services.tables import manifest_digest, require_one_source, stored_table, with_defaults
 
 _GLANCE = 0.004
 _POLL = 0.5
+_WORKER_ANSWERS_WITHIN = 10
 
 
 class _Context(BaseModel):
@@ -44,10 +47,13 @@ class Trainer:
 
     def submit(self, request: TrainRequest, source: bytes, upload: bytes | None) -> str:
         """`source` is the request as JSON."""
-        from bunrui.services.catalogue import check_request
-
         context = self._context(request)
-        check_request(_completed(request, context), upload is not None)
+        require_one_source(request, upload is not None)
+        # An idle worker finds any other mistake at once, and spares this process its imports.
+        if request.wait < _WORKER_ANSWERS_WITHIN or not self.queue.is_idle():
+            from bunrui.services.catalogue import check_request
+
+            check_request(_completed(request, context), upload is not None)
         order = context.model_dump_json().encode() + b"\n" + source
         return self.queue.submit(request.name, order, upload)
 
@@ -87,8 +93,10 @@ class TrainingWork:
     threads: int
 
     def warm_up(self) -> None:
-        load_compiled_code()
+        log_as_json()
         use_threads(self.threads)
+        load_compiled_code()
+        gc.freeze()
 
     def run(self, job_id: str, report: Report) -> Outcome:
         from bunrui.services.training import train

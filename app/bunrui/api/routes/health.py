@@ -1,7 +1,9 @@
 from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
 
 from bunrui.api.problems import HttpError
 from bunrui.services.container import Services
+from bunrui.services.monitoring import Monitor
 
 
 def health_routes(services: Services) -> APIRouter:
@@ -18,5 +20,16 @@ def health_routes(services: Services) -> APIRouter:
         if reason := services.why_not_ready():
             raise HttpError(503, "not_ready", reason)
         return {"ready": True}
+
+    return router
+
+
+def metrics_routes(monitor: Monitor) -> APIRouter:
+    router = APIRouter(tags=["Health"])
+
+    @router.get("/metrics", response_class=PlainTextResponse)
+    def metrics() -> PlainTextResponse:
+        """For Prometheus: the totals of all workers of this server."""
+        return PlainTextResponse(monitor.text(), media_type="text/plain; version=0.0.4")
 
     return router

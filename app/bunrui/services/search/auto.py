@@ -22,7 +22,7 @@ _SOFTNESS = 0.5
 _STEP, _FARTHEST_STEP = 1.5, 7
 _LINES_TUNED = 3
 _SHARE_FOR_THE_WINNER = 0.65
-_CAUTION = 1.25
+_CAUTION = 1.6
 
 
 class OutOfTimeError(Exception):

@@ -1,0 +1,56 @@
+"""Run in the peers' environment: one contestant on one saved problem. Prints times and answers."""
+
+import json
+import sys
+
+import numpy as np
+
+from benchmarks.measure import timed
+
+
+def svm(contestant, rows, labels, queries, cost):
+    if contestant == "oneDAL":
+        from sklearnex.svm import SVC
+    else:
+        from sklearn.svm import SVC
+    # oneDAL is fastest in float32; LIBSVM always converts to float64.
+    rows, queries = (
+        part.astype("f4" if contestant == "oneDAL" else "f8") for part in (rows, queries)
+    )
+    gamma = 1 / (rows.shape[1] * float(rows.var(dtype=float)))
+    SVC().fit(rows[:: len(rows) // 100], np.arange(len(rows[:: len(rows) // 100])) % 2)
+    fits, model = timed(
+        lambda: SVC(C=float(cost), gamma=gamma, cache_size=2000).fit(rows, labels), seconds=5
+    )
+    predictions, predicted = timed(lambda: model.predict(queries), seconds=2)
+    return {"fit": fits, "predict": predictions, "labels": predicted.tolist()}
+
+
+def knn(contestant, rows, labels, queries):
+    rows, queries = rows.astype("f4"), queries.astype("f4")
+
+    def with_faiss():
+        import faiss
+
+        index = faiss.IndexFlatL2(rows.shape[1])
+        index.add(rows)
+        return (labels[index.search(queries, 5)[1]].mean(axis=1) > 0.5).astype(int)
+
+    def with_estimator():
+        if contestant == "oneDAL":
+            from sklearnex.neighbors import KNeighborsClassifier
+        else:
+            from sklearn.neighbors import KNeighborsClassifier
+        return (
+            KNeighborsClassifier(5, algorithm="brute", n_jobs=-1).fit(rows, labels).predict(queries)
+        )
+
+    action = with_faiss if contestant == "FAISS" else with_estimator
+    action()
+    times, predicted = timed(action, seconds=4)
+    return {"predict": times, "labels": predicted.tolist()}
+
+
+if __name__ == "__main__":
+    task, contestant, file = sys.argv[1:]
+    json.dump({"svm": svm, "knn": knn}[task](contestant, **np.load(file)), sys.stdout)
