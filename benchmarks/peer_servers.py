@@ -96,7 +96,8 @@ def bentoml(directory, model_file, port):
 def mlflow(directory, model_file, port):
     python, saved = peer_python("mlflow", "mlflow", SCIKIT_LEARN), directory / "model"
     save = (
-        "import sys, joblib, mlflow.sklearn as s; s.save_model(joblib.load(sys.argv[1]), sys.argv[2], "
+        "import sys, joblib, mlflow.sklearn as s; "
+        "s.save_model(joblib.load(sys.argv[1]), sys.argv[2], "
         "serialization_format='cloudpickle', pip_requirements=[])"
     )
     subprocess.run(

@@ -1,4 +1,4 @@
-"""Predictions from digits, standard scaling and an RBF SVM. Servers get one core, and wrk another."""
+"""Predictions from digits, standard scaling and an RBF SVM. Servers get one core, wrk another."""
 
 import os
 import signal

@@ -1,9 +1,27 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
 
 from bunrui.learners import Knn
+from bunrui.numerics import threads
+
+
+@pytest.fixture(autouse=True, params=["training", "serving"])
+def process(request, monkeypatch):
+    """A serving process searches without compiled code."""
+    monkeypatch.setattr(threads, "_serving", request.param == "serving")
+
+
+@pytest.mark.parametrize("scales", [[1, 1, 1], [1e9, 1, 1e-6], [1e-20] * 3, [1e30, 1e30, 1]])
+def test_badly_scaled_rows_find_the_neighbours_that_float64_does(scales):
+    random = np.random.default_rng(0)
+    rows, queries = (random.standard_cauchy((n, 3)).round(1) * scales for n in (1500, 200))
+    labels, distances = random.integers(4, size=1500), cdist(queries, rows)
+    tied = distances <= distances.min(axis=1, keepdims=True) * (1 + 1e-9)
+    expected = tied @ np.eye(4)[labels] / tied.sum(axis=1, keepdims=True)
+    assert np.allclose(Knn(k=1).fit(rows, labels).class_scores(queries), expected, atol=1e-8)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine"])

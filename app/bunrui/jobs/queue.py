@@ -54,9 +54,7 @@ class JobQueue:
     def counts(self) -> dict[str, int]:
         with self.database.read() as connection:
             found = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status))
-            return dict.fromkeys(get_args(JobStatus), 0) | {
-                status: number for status, number in found
-            }
+            return dict.fromkeys(get_args(JobStatus), 0) | {row[0]: row[1] for row in found}
 
     def is_idle(self) -> bool:
         with self.database.read() as connection:

@@ -138,8 +138,7 @@ class FactoredGram(Gram):
 
     @cached_property
     def _float32_factors(self) -> tuple[Array, Array]:
-        rough = FactoredGram(self.rows, self.factors, np.float32)
-        return rough._left, rough._all_columns
+        return self._in_float32._left, self._in_float32._all_columns
 
     def part(self, rows: Array) -> Gram | None:
         if self.rough_error == np.inf or len(rows) > _ALWAYS_CACHED_ROWS:
@@ -151,20 +150,43 @@ class FactoredGram(Gram):
     def _lifted_columns(self, rows: Array) -> Array:
         return np.ascontiguousarray(self.factors.right(rows).T, self.dtype)
 
+    @cached_property
+    def _right(self) -> Array:
+        return self.factors.right(self.rows).astype(self.dtype, copy=False)
+
+    def _some_columns(self, columns: Array) -> Array:
+        if self.dtype == np.float32:  # asked for in every round, so worth keeping
+            return self._right.take(columns, axis=0).T
+        return self._lifted_columns(self.rows[columns])
+
     def against(self, queries: Matrix) -> Array:
-        return self.factors.finish(
-            self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
-            @ self._all_columns
-        )
+        left = self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
+        return self._finished(left @ self._all_columns)
+
+    def _finished(self, tile: Array) -> Array:
+        if self.dtype != np.float32 or not may_compile():
+            return self.factors.finish(tile)
+        from bunrui.numerics.compiled.tiles import finish
+
+        finish(tile.reshape(-1), self.factors.power)
+        return tile
 
     def columns(self, columns: Array) -> Callable[[Array], Array]:
-        lifted = self._lifted_columns(self.rows[columns])
-        return lambda rows: self.factors.finish(self._left.take(rows, axis=0) @ lifted)
+        lifted = self._some_columns(columns)
+        if self.dtype == np.float32:
+            return lambda rows: self._finished(self._left.take(rows, axis=0) @ lifted)
+        return lambda rows: self._finished(self._few_or_all_left(rows) @ lifted)
+
+    def _few_or_all_left(self, rows: Array) -> Array:
+        few = "_left" not in vars(self) and 8 * len(rows) < self.size and self.rough_error < np.inf
+        return self.factors.left(self.rows[rows]) if few else self._left.take(rows, axis=0)
 
     def rough(self) -> Gram | None:
-        return (
-            FactoredGram(self.rows, self.factors, np.float32) if self.rough_error < np.inf else None
-        )
+        return self._in_float32 if self.rough_error < np.inf else None
+
+    @cached_property
+    def _in_float32(self) -> "FactoredGram":
+        return FactoredGram(self.rows, self.factors, np.float32)
 
     def row_cache(self) -> RowCache | None:
         # One large problem with wide rows gains more from sharing its products over the cores.
@@ -182,7 +204,7 @@ class FactoredGram(Gram):
             return super()._narrow_product(rows, columns, weights)
         from bunrui.numerics.compiled.tiles import weighted_sums
 
-        left, right = self._left, self._lifted_columns(self.rows[columns])
+        left, right = self._left, np.asfortranarray(self._some_columns(columns))
         result, weights = np.empty(len(rows)), weights.astype(np.float32)
         share = max(
             len(rows) // (2 * thread_count()) + 1, (1 << 22) // (len(columns) * (len(right) + 30))

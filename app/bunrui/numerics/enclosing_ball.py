@@ -21,7 +21,7 @@ def enclosing_radius(matrix: KernelMatrix, diagonal: Array) -> float:
     everyone = np.arange(len(diagonal))
     working, least = everyone[:: 1 + len(everyone) // _FRESH_ROWS], float(diagonal.max())
     for _ in range(_ROUNDS):
-        block = matrix.block(working).astype(float, copy=False)
+        block = matrix.block(working)
         alpha, lower, upper = np.zeros(len(working)), np.zeros(len(working)), np.ones(len(working))
         alpha[0] = 1.0
         gradient = diagonal[working] / 2 - block[0]

@@ -6,6 +6,7 @@ order of the rows can never decide anything.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,15 @@ import numpy as np
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse, squared_norms
 from bunrui.numerics.distances import paired_squared_distances
+from bunrui.numerics.threads import may_compile, spread
 
 TIE = 1e-9
 """Distances this close, relatively, are equal: scaling rounds equal differences apart."""
 
 _TILE_CELLS = 1 << 21
-_GROUP = 32
+_MOST_TILE_CELLS = 1 << 24
+_GROUP, _BLOCK = 32, 512
+_MOST_COMPILED_K = 64
 _WIDEST_FLOAT32 = 4096
 
 
@@ -40,7 +44,12 @@ class NeighbourSearch(ABC):
         """(query, row, exact distance) for at least the rows as near as each query's k-th."""
 
     def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
-        for part in batches(queries.shape[0], self.size, _TILE_CELLS, least=16):
+        for part in batches(
+            queries.shape[0],
+            self.size,
+            _TILE_CELLS,
+            least=int(np.clip(_MOST_TILE_CELLS // self.size, 16, 256)),
+        ):
             yield part, nearest(*self._candidates(queries[part], k), k)
 
 
@@ -54,39 +63,77 @@ class EuclideanSearch(NeighbourSearch):
         self._dtype = np.float32 if single else np.float64
         # The product's error is at most this share of ‖x‖² + ‖y‖².
         self._error = 2 * (width + 8) * float(np.finfo(self._dtype).eps)
+        self._stretch = (1 + 4 * TIE) / (1 - 4 * self._error)
         if is_sparse(rows):
             self._columns = rows.T.tocsr()
             self._norms = (1 - self._error) * squared_norms(rows)
             return
-        self._centre = rows.mean(axis=0)
-        self._unit = max(np.ptp(rows, axis=0).max(), np.finfo(float).tiny)
-        self._columns = np.empty((width + 1, self.size), self._dtype)
-        for part in batches(self.size, width):
-            centred = (rows[part] - self._centre) / self._unit
-            self._columns[:-1, part] = -2 * centred.T
-            self._columns[-1, part] = (1 - self._error) * squared_norms(centred)
+        sample = rows[:: 1 + self.size // 1000]
+        self._centre = sample.mean(axis=0)
+        # No cell may be so many units out that its square overflows float32.
+        self._unit = max(float(np.ptp(sample, axis=0).max()), 1e-12 * float(np.ptp(rows)), 1e-300)
+        blocks = -(-self.size // _BLOCK)
+        self._blocks = np.zeros(
+            (blocks, width + 1, _BLOCK if blocks > 1 else self.size), self._dtype
+        )
 
-    def _lower_bounds(self, queries: Matrix) -> tuple[Array, Array]:
-        """Bounds on ‖x − y‖² − (1 − error)‖x‖², and the queries' ‖x‖²."""
-        if is_sparse(self.rows):
-            return self._norms - 2 * dense(queries @ self._columns), squared_norms(queries)
-        centred = (queries - self._centre) / self._unit
-        lifted = np.ones((len(centred), len(self._columns)), self._dtype)
-        lifted[:, :-1] = centred
-        return lifted @ self._columns, squared_norms(centred)
+        def fill(block: int) -> None:
+            centred = (rows[block * _BLOCK : (block + 1) * _BLOCK] - self._centre) * (
+                -2 / self._unit
+            )
+            self._blocks[block, :-1, : len(centred)] = centred.astype(self._dtype).T
+            self._blocks[block, -1, : len(centred)] = (1 - self._error) / 4 * squared_norms(centred)
+
+        spread(fill, range(blocks))
+
+    @cached_property
+    def _dense_columns(self) -> Array:
+        return np.hstack(list(self._blocks))[:, : self.size]
+
+    def _slacks(self, norms: Array) -> Array:
+        """A row may be as near as the k-th if its bound is under that one's · stretch + slack."""
+        # ‖y‖² ≤ 2‖x‖² + 2‖x − y‖², so far-off rows do not loosen the limit for near ones.
+        return ((1 + 5 * self._error) * self._stretch - (1 - self._error)) * norms + 1e-30
 
     def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        # A query too large for float32 gets NaN bounds, which shortlist every row.
+        # Bounds are on ‖x − y‖² − (1 − error)‖x‖². A query too large for float32 gets a NaN
+        # limit, which shortlists every row.
         with np.errstate(over="ignore", invalid="ignore"):
-            bounds, norms = self._lower_bounds(queries)
-            minima = _group_minima(bounds, k)
-            kth = np.partition(minima, k - 1, axis=1)[:, k - 1] + (1 - self._error) * norms
-            # ‖y‖² ≤ 2‖x‖² + 2‖x − y‖², so far-off rows do not loosen the limit for near ones.
-            farthest = (kth + 6 * self._error * norms) / (1 - 4 * self._error)
-            limit = farthest * (1 + 4 * TIE) - (1 - self._error) * norms + 1e-30
-            limit[~np.isfinite(limit) | (norms > 1e30)] = np.nan
-            query, row = _not_above(bounds, minima, limit)
+            if is_sparse(self.rows):
+                norms = squared_norms(queries)
+                query, row = self._shortlist(
+                    self._norms - 2 * dense(queries @ self._columns), norms, k
+                )
+            else:
+                centred = (queries - self._centre) / self._unit
+                lifted, norms = (
+                    np.ones((len(centred), len(self._centre) + 1), self._dtype),
+                    squared_norms(centred),
+                )
+                lifted[:, :-1] = centred
+                query, row = self._dense_shortlist(lifted, norms, k)
         return query, row, np.sqrt(paired_squared_distances(queries, self.rows, query, row))
+
+    def _dense_shortlist(self, lifted: Array, norms: Array, k: int) -> tuple[Array, Array]:
+        if (
+            self._dtype == np.float32
+            and may_compile()
+            and k <= _MOST_COMPILED_K
+            and len(lifted) >= 32
+            and norms.max() < 1e30
+        ):
+            from bunrui.numerics.compiled.shortlist import shortlist
+
+            return shortlist(lifted, self._blocks, self.size, k, self._stretch, self._slacks(norms))
+        return self._shortlist(lifted @ self._dense_columns, norms, k)
+
+    def _shortlist(self, bounds: Array, norms: Array, k: int) -> tuple[Array, Array]:
+        minima = _group_minima(bounds, k)
+        limit = np.partition(minima, k - 1, axis=1)[:, k - 1].astype(
+            float
+        ) * self._stretch + self._slacks(norms)
+        limit[~np.isfinite(limit) | (norms > 1e30)] = np.nan
+        return _not_above(bounds, minima, limit)
 
 
 class TileSearch(NeighbourSearch):

@@ -78,9 +78,10 @@ def solve_dual(
         solver.run(rough)
     if cache is not None or rough is not None:
         harmless = matrix.rough_error * np.linalg.norm(solver.beta) < tolerance / 4
-        if harmless or solver.gradient_error(matrix) < tolerance / 4:
+        error = 0.0 if harmless else solver.gradient_error(matrix)
+        if error < tolerance / 4:
             return solver.solution()
-        solver.recompute_gradient(matrix)
+        solver.correct_gradient(matrix, error)
     solver.run(matrix)
     return solver.solution()
 
@@ -135,7 +136,9 @@ class _Solver:
                 self._shrink(rising, falling, chosen)
             if not np.array_equal(chosen, working):
                 working, block = chosen, matrix.block(chosen)
-            stalled = not self._improve(matrix, working, block, violation)
+            stalled = not self._improve(
+                matrix, working, block, violation, falling.min() + violation / 2
+            )
 
     def run_compiled(self, cache: RowCache) -> None:
         from bunrui.numerics.compiled.stored_smo import solve_rounds
@@ -179,7 +182,7 @@ class _Solver:
         return np.concatenate([fresh, kept[np.argsort(at_bound, kind="stable")]])[:WORKING_SET]
 
     def _improve(
-        self, matrix: KernelMatrix, working: Array, block: Array, violation: float
+        self, matrix: KernelMatrix, working: Array, block: Array, violation: float, middle: float
     ) -> bool:
         from bunrui.numerics.compiled.smo_steps import optimise_pairs
 
@@ -189,7 +192,7 @@ class _Solver:
         self.steps += optimise_pairs(
             block,
             beta,
-            gradient,
+            gradient - middle,
             self.lower[working],
             self.upper[working],
             max(self.tolerance, 0.1 * violation) * 0.99,
@@ -197,6 +200,7 @@ class _Solver:
         )
         change = beta - self.beta[working]
         moved = np.flatnonzero(change)
+        gradient -= change[moved] @ block[moved]
         self.dual += float(change @ (gradient + self.gradient[working])) / 2
         self.beta[working] = beta
         if not whole and len(moved):
@@ -225,8 +229,15 @@ class _Solver:
         )
         return float(np.abs(self._exact_gradient(exact, sample) - self.gradient[sample]).max())
 
-    def recompute_gradient(self, exact: KernelMatrix) -> None:
-        self.gradient = self._exact_gradient(exact, self.everyone)
+    def correct_gradient(self, exact: KernelMatrix, error: float) -> None:
+        """Rows that are many times the error away from the margin cannot be brought onto it."""
+        rising, falling = self._pulls()
+        near = ~(
+            np.abs(self.gradient - (rising.max() + falling.min()) / 2)
+            > 50 * (error + self.tolerance)
+        )
+        rows = self.everyone[near | (error > 0.01)]
+        self.gradient[rows] = self._exact_gradient(exact, rows)
 
     def _exact_gradient(self, exact: KernelMatrix, rows: Array) -> Array:
         support = np.flatnonzero(self.beta)

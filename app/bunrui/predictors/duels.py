@@ -16,7 +16,7 @@ from bunrui.predictors.base import ROUNDING, Predictor, cost_of
 
 _MOST_COUPLED_CLASSES = 30
 _ROWS_FOR_FLOAT32 = 128
-_MOST_BLUR = 0.05
+_SAFETY, _MOST_BLUR = 20, 0.1
 
 
 @dataclass(kw_only=True, eq=False)
@@ -54,7 +54,7 @@ class Duels(Predictor):
         tile = gram.against(rows if self.origin is None else dense(rows) - self.origin)
         pulls = np.empty((len(self._owned), len(tile), len(self._owned)), alphas.dtype)
         for pull, owned in zip(pulls, self._owned, strict=True):
-            np.dot(tile[:, owned], alphas[owned], out=pull)
+            np.matmul(tile[:, owned], alphas[owned], out=pull)
         return pulls
 
     def _decisions(self, pulls: Array) -> Array:
@@ -86,10 +86,16 @@ class Duels(Predictor):
         return self._snapped(scores, noise), duels
 
     @cached_property
-    def _rough(self) -> tuple[Gram, Array] | None:
-        """In float32, for a kernel whose error there is a small share of each value."""
+    def _rough(self) -> tuple[Gram, Array, float] | None:
+        """The kernel and the alphas in float32, and a bound on the error that this brings."""
         rough = self._gram.rough() if self.kernel["type"] == "rbf" else None
-        return None if rough is None else (rough, self.alphas.astype(np.float32))
+        if rough is None:
+            return None
+        # Support vectors are where the terms are largest, so a sample of them shows the error.
+        sample, alphas = self.vectors[:: 1 + len(self.alphas) // 48], self.alphas.astype(np.float32)
+        error = np.abs(self._decisions(self._pulls(sample, rough, alphas)) - self.decisions(sample))
+        bound = _SAFETY * float(error.max()) + 1e-6
+        return (rough, alphas, bound) if bound < _MOST_BLUR else None
 
     def _raw_scores(self, rows: Matrix, duels: Array | None = None) -> tuple[Array, Array]:
         size = rows.shape[0]
@@ -106,15 +112,15 @@ class Duels(Predictor):
 
         def parts(length: int) -> Iterator[slice]:
             width = max(len(self.alphas), self.biases.size)
-            return batches(length, width, 1 << 18, least=min(32 + self.vectors.shape[1] // 4, 256))
+            return batches(length, width, 1 << 18, least=min(32 + self.vectors.shape[1] // 2, 384))
 
-        spread(lambda part: fill(part, *rough or (self._gram, self.alphas)), parts(size))
+        gram, alphas, error = rough or (self._gram, self.alphas, 0.0)
+        spread(lambda part: fill(part, gram, alphas), parts(size))
         if rough is not None:
-            # Rows whose label float32 could change, or whose scores it could blur, are done again.
-            error, ordered = self._gram.rough_error * noise[:, 0], np.sort(scores, axis=1)
-            again = np.flatnonzero(
-                ~(ordered[:, -1] - ordered[:, -2] > 4 * error + 1e-8) | (error > _MOST_BLUR)
-            )
+            ordered = np.sort(
+                scores, axis=1
+            )  # rows whose label float32 could change are done again
+            again = np.flatnonzero(~(ordered[:, -1] - ordered[:, -2] > 2 * error))
             for part in parts(len(again)):
                 fill(again[part], self._gram, self.alphas)
         # Margins are 1, so the first term is far below anything that the solver resolved.

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Each process counts into a mapped file of its own, and a scrape adds them up."""
+"""Prometheus metrics. Each process counts into its own mapped file, and a scrape adds them."""
 
 import os
 from collections.abc import Callable, Iterator

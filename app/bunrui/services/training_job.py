@@ -135,8 +135,23 @@ def load_compiled_code(structured: bool = False) -> None:
     rows = [[float(at), at % 3] for at in range(60)]
     search = {"algorithm": "svm", "search": {"kernel": ["laplacian"]}, "labels": [0, 1] * 30}
     train(TrainRequest.model_validate({"name": "warm-up", "rows": rows, **search}), None)
+    load_large_table_loops()
     if structured:
         for kernel in ("marginalized_sequence", "local_alignment", "rna"):
             run("svm", ["GGGAAACCC", "ACGU"], kernel=kernel)
         run("svm", ["(S a)", "(S b)"], kernel="subset_tree")
         run("svm", [{"nodes": [0, 1], "edges": [[0, 1]]}] * 2, kernel="marginalized_graph")
+
+
+def load_large_table_loops() -> None:
+    """Those that no tiny table reaches."""
+    import numpy as np
+
+    from bunrui.kernels import Laplacian, Rbf
+    from bunrui.numerics.neighbours import EuclideanSearch
+
+    rows, everyone = np.random.default_rng(0).normal(size=(64, 2)), np.arange(64)
+    next(EuclideanSearch(rows).search(rows, 1))
+    for kernel in (Rbf(gamma=1), Laplacian(gamma=1)):
+        for gram in filter(None, (kernel.gram(rows), kernel.gram(rows).rough())):
+            gram.product(everyone, everyone, np.ones(64))

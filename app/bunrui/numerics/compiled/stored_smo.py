@@ -107,6 +107,7 @@ def solve_rounds(
     """
     lower, upper = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
     rising, falling, slopes = np.empty(len(beta)), np.empty(len(beta)), np.empty(len(beta))
+    large = np.count_nonzero((beta != 0) & (np.abs(beta) < costs)) > 400  # as a resumed run can be
     working, rounds, steps, most = np.empty(0, np.int64), 0, 0, 96
     while True:
         top, bottom, free = -_FAR, _FAR, 0
@@ -124,13 +125,13 @@ def solve_rounds(
             signs, beta, slopes, lower, upper, bias
         )
         # Steps among the free rows are cheapest when one working set holds them all.
-        most = max(most, min(free + 64, 128 if steps < 3 * len(beta) else 1024))
-        working = _choose(rising, falling, working, 32, most)
+        most = max(most, min(free + free // 2 + 64, 128 if rounds < 40 and not large else 640))
+        working = _choose(rising, falling, working, max(32, most // 5), most)
         rows, moved = members[working], beta[working]
         enough = 0.9 * max(tolerance, 0.15 * (top - bottom))
         block = _block(cache, rows)
         made = optimise_pairs(
-            block, moved, slopes[working], lower[working], upper[working], enough, 20 * most
+            block, moved, slopes[working] - bias, lower[working], upper[working], enough, 20 * most
         )
         changed = np.flatnonzero(moved != beta[working])
         changes, slots = (moved - beta[working])[changed], cache[1][rows[changed]]
