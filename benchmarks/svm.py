@@ -66,7 +66,8 @@ def beside_both():
             for peer in ("LIBSVM", "oneDAL")
         ]
         ratios.append([peer["fit"].median / ours.median for peer in peers])
-        same = np.mean(predicted == peers[0]["labels"])
+        decided = model.class_scores(queries).max(axis=1) > 0  # elsewhere LIBSVM's vote is tied
+        same = np.mean((predicted == peers[0]["labels"])[decided])
         fits.row(name, ours, *(peer["fit"] for peer in peers), *ratios[-1], f"{same:.1%}")
         fits.expect(same > 0.995, f"LIBSVM's labels on {name}")
         fits.expect(ratios[-1][0] >= 5 or name not in ("MAGIC, C 1", "a9a"), f"5 × on {name}")

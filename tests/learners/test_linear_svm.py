@@ -17,7 +17,8 @@ def test_reaches_liblinears_objective(cancer, layout, cost):
 
     oracle = LinearSVC(C=cost, loss="hinge", tol=1e-8, max_iter=10**6).fit(rows, labels)
     best = objective(np.append(oracle.intercept_, oracle.coef_))
-    facts = LinearSvm(C=cost).fit(layout(rows), labels).facts_
+    assert LinearSvm(C=cost).fit(rows, labels).facts_["objective"] == pytest.approx(best, rel=1e-3)
+    facts = LinearSvm(C=cost, tolerance=1e-4).fit(layout(rows), labels).facts_
     assert facts["converged"]
     assert facts["objective"] == pytest.approx(objective(np.array(facts["weights"])))
     assert facts["objective"] == pytest.approx(best, rel=1e-4)

@@ -34,6 +34,10 @@ class Gram(ABC):
     def rough(self) -> "Gram | None":
         return None
 
+    def weighted(self, queries: Matrix, weights: Array) -> Array:
+        """against(queries) @ weights."""
+        return self.against(queries) @ weights
+
     def part(self, rows: Array) -> "Gram | None":
         """The matrix of these rows alone, if that is quicker than binding the kernel to them."""
         return None
@@ -163,6 +167,20 @@ class FactoredGram(Gram):
         left = self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
         return self._finished(left @ self._all_columns)
 
+    @cached_property
+    def _column_blocks(self) -> list[tuple[slice, Array]]:
+        return [
+            (part, self._lifted_columns(self.rows[part])) for part in batches(self.size, 1, 512)
+        ]
+
+    def weighted(self, queries: Matrix, weights: Array) -> Array:
+        """In square tiles, which stay in the cache however many rows there are."""
+        left = self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
+        sums = np.zeros(len(left))
+        for part, block in self._column_blocks:
+            sums += self._finished(left @ block) @ weights[part]
+        return sums
+
     def _finished(self, tile: Array) -> Array:
         if self.dtype != np.float32 or not may_compile():
             return self.factors.finish(tile)
@@ -193,8 +211,11 @@ class FactoredGram(Gram):
         alone = (
             self.size > _ALWAYS_CACHED_ROWS and self.rows.shape[1] > _NARROW and thread_count() > 1
         )
-        if self.rough_error == np.inf or self.size > _MOST_CACHED_ROWS or alone:
+        if self.rough_error == np.inf or self.size > _MOST_CACHED_ROWS:
             return None
+        if alone:
+            self.most_kept_whole = _MOST_CACHED_ROWS // 2
+            return super().row_cache()
         left, right = self._float32_factors
         store = np.empty((self.size, self.size), np.float32)  # only the rows used take memory
         return store, np.full(self.size, -1), left, right, self.factors.power

@@ -110,9 +110,13 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     ignores_frequencies: ClassVar = False
 
     def fit(self, X: Any, y: Any) -> Self:
-        labels, rows = validate_data(self, y=y), self._rows(X, training=True)
-        check_consistent_length(np.empty(rows.shape[0]), labels)
-        check_classification_targets(labels)
+        labels = y
+        # These checks cost more than a small fit, and such an array cannot fail them.
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
+            check_classification_targets(labels := validate_data(self, y=y))
+        rows = self._rows(X, training=True)
+        if rows.shape[0] != len(labels):
+            raise InputError(f"There are {rows.shape[0]:,} rows and {len(labels):,} labels.")
         classes, targets = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError("The labels hold only one class; two or more are needed.")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Cost, Fitted, RandomState, Task, linear_machine
-from bunrui.numerics.arrays import Array, flat_rows, squared_norms
+from bunrui.numerics.arrays import Array, flat_rows, sparse_if_mostly_zero, squared_norms
 from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import Count, Number
 
@@ -20,7 +20,7 @@ class LinearSvm(Classifier):
     C: Cost = 1.0
     tolerance: Annotated[
         Number, Field(ge=1e-12, le=1, description="The duality gap to stop at, as a share.")
-    ] = 0.0001
+    ] = 0.001
     max_epochs: Annotated[Count, Field(description="The most work, in passes over all rows.")] = (
         1000
     )
@@ -30,7 +30,8 @@ class LinearSvm(Classifier):
     def learn(self, task: Task) -> Fitted:
         from bunrui.numerics.compiled.coordinate_descent import descend
 
-        rows, flat = task.rows, flat_rows(task.rows)
+        rows = sparse_if_mostly_zero(task.rows)
+        flat = flat_rows(rows)
         costs, curvatures = self.C * task.row_weights(self.class_weight), squared_norms(rows) + 1
         problems = np.ascontiguousarray(task.signs().T)
         allowed = self.max_epochs * max(len(costs), _LEAST_VISITS // 1000)
@@ -38,10 +39,10 @@ class LinearSvm(Classifier):
         def solve(at: int) -> tuple[Array, float, float]:
             signs, random = problems[at], np.random.default_rng(self.random_state)
             alphas, weights = np.zeros(len(signs)), np.zeros(rows.shape[1] + 1)
-            visits, precision = 0, 1.0
+            visits, precision = 0, 0.1
             while True:
                 # Rows set aside in one call all return in the next, so a mistake there is brief.
-                most, seed = min(allowed - visits, 20 * len(signs)), random.integers(2**62)
+                most, seed = min(allowed - visits, 100 * len(signs)), random.integers(2**62)
                 made = descend(
                     *flat, signs, costs, curvatures, alphas, weights, precision, most, seed
                 )

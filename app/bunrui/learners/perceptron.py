@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 from bunrui.errors import InputError, count
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Fitted, RandomState, Task, linear_machine, thinned
-from bunrui.numerics.arrays import Array, flat_rows
+from bunrui.numerics.arrays import Array, flat_rows, sparse_if_mostly_zero
 from bunrui.schemas.fields import Count, Moderate
 
 
@@ -31,7 +31,7 @@ class Perceptron(Classifier):
         weights = self._starting_weights(task)
         lag = np.zeros_like(weights)
         rates = self.learning_rate * task.class_weights(self.class_weight)
-        rows, order = flat_rows(task.rows), np.arange(len(task.targets))
+        rows, order = flat_rows(sparse_if_mostly_zero(task.rows)), np.arange(len(task.targets))
         targets = task.targets.astype(np.int64)
         random = np.random.default_rng(self.random_state)
         mistakes: list[int] = []

@@ -62,9 +62,17 @@ def like(rows: Matrix, model: Matrix) -> Matrix:
     return sparse.csr_array(rows) if is_sparse(model) else dense(rows)
 
 
+def sparse_if_mostly_zero(rows: Matrix) -> Matrix:
+    if is_sparse(rows) or np.mean(rows[:: 1 + len(rows) // 100] != 0) > 0.25:
+        return rows
+    places, width = np.flatnonzero(rows != 0), rows.shape[1]
+    ends = np.searchsorted(places, np.arange(len(rows) + 1) * width)
+    return sparse.csr_array((rows.ravel()[places], places % width, ends), shape=rows.shape)
+
+
 def flat_rows(rows: Matrix) -> tuple[Array, Array, Array]:
     """(data, indices, indptr) for compiled loops. Dense rows have no indices."""
     if is_sparse(rows):
-        return rows.data, rows.indices.astype(np.int64), rows.indptr.astype(np.int64)
+        return rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64)
     indptr = np.arange(len(rows) + 1, dtype=np.int64) * rows.shape[1]
-    return np.require(rows, requirements=["C", "W"]).ravel(), np.empty(0, np.int64), indptr
+    return np.require(rows, requirements=["C", "W"]).ravel(), np.empty(0, np.int32), indptr

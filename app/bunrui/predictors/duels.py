@@ -41,28 +41,33 @@ class Duels(Predictor):
     """Each vector's position among the training rows."""
 
     def __post_init__(self) -> None:
-        self._gram = parse_kernel(self.kernel).gram(self.vectors)
         self._owned = [slice(*span) for span in pairwise(self.starts.tolist())]
         self._no_own_duel = np.diag(np.full(len(self.biases), np.inf))
+
+    @cached_property
+    def _gram(self) -> Gram:
+        return parse_kernel(self.kernel).gram(self.vectors)
 
     @property
     def cost(self) -> int:
         return cost_of(self.vectors, self.kernel) + self.alphas.size + 4 * self.biases.size
 
-    def _pulls(self, rows: Matrix, gram: Gram, alphas: Array) -> Array:
-        """[c, row, j]: the sum of α · kernel over class c's vectors in its duel with j."""
-        tile = gram.against(rows if self.origin is None else dense(rows) - self.origin)
+    def _duels(self, rows: Matrix, gram: Gram, alphas: Array) -> tuple[Array, Array | float]:
+        """[row, c, j], and the size of each row's largest term."""
+        rows = rows if self.origin is None else dense(rows) - self.origin
+        if len(self.biases) == 2 and alphas.dtype == np.float32:
+            second_wins = gram.weighted(rows, alphas[:, 0] - alphas[:, 1])
+            return second_wins[:, None, None] * np.array([[0, -1], [1, 0]]) + self.biases, 0.0
+        tile = gram.against(rows)
         pulls = np.empty((len(self._owned), len(tile), len(self._owned)), alphas.dtype)
         for pull, owned in zip(pulls, self._owned, strict=True):
             np.matmul(tile[:, owned], alphas[owned], out=pull)
-        return pulls
-
-    def _decisions(self, pulls: Array) -> Array:
-        return pulls.transpose(1, 0, 2) - pulls.transpose(1, 2, 0) + self.biases
+        decisions = pulls.transpose(1, 0, 2) - pulls.transpose(1, 2, 0) + self.biases
+        return decisions, np.abs(pulls).max(axis=(0, 2))
 
     def decisions(self, rows: Matrix) -> Array:
         """[row, c, j]: the duel between c and j, positive where c wins."""
-        return self._decisions(self._pulls(rows, self._gram, self.alphas))
+        return self._duels(rows, self._gram, self.alphas)[0]
 
     def pulls_in_duel(self, row: Matrix, first: int, second: int) -> tuple[Array, Array]:
         """Each vector's term in one row's duel, in the first class's favour, and its class."""
@@ -93,7 +98,7 @@ class Duels(Predictor):
             return None
         # Support vectors are where the terms are largest, so a sample of them shows the error.
         sample, alphas = self.vectors[:: 1 + len(self.alphas) // 48], self.alphas.astype(np.float32)
-        error = np.abs(self._decisions(self._pulls(sample, rough, alphas)) - self.decisions(sample))
+        error = np.abs(self._duels(sample, rough, alphas)[0] - self.decisions(sample))
         bound = _SAFETY * float(error.max()) + 1e-6
         return (rough, alphas, bound) if bound < _MOST_BLUR else None
 
@@ -103,10 +108,8 @@ class Duels(Predictor):
         rough = self._rough if size >= _ROWS_FOR_FLOAT32 else None
 
         def fill(part: slice | Array, gram: Gram, alphas: Array) -> None:
-            pulls = self._pulls(rows[part], gram, alphas)
-            decisions = self._decisions(pulls)
+            decisions, noise[part, 0] = self._duels(rows[part], gram, alphas)
             scores[part] = (decisions + self._no_own_duel).min(axis=2)
-            noise[part, 0] = np.abs(pulls).max(axis=(0, 2))
             if duels is not None:
                 duels[part] = decisions
 
@@ -115,13 +118,15 @@ class Duels(Predictor):
             return batches(length, width, 1 << 18, least=min(32 + self.vectors.shape[1] // 2, 384))
 
         gram, alphas, error = rough or (self._gram, self.alphas, 0.0)
-        spread(lambda part: fill(part, gram, alphas), parts(size))
+        tiled = rough is not None and len(self.biases) == 2
+        spread(
+            lambda part: fill(part, gram, alphas), batches(size, 1, 256) if tiled else parts(size)
+        )
         if rough is not None:
             ordered = np.sort(
                 scores, axis=1
             )  # rows whose label float32 could change are done again
             again = np.flatnonzero(~(ordered[:, -1] - ordered[:, -2] > 2 * error))
-            for part in parts(len(again)):
-                fill(again[part], self._gram, self.alphas)
+            spread(lambda part: fill(again[part], self._gram, self.alphas), parts(len(again)))
         # Margins are 1, so the first term is far below anything that the solver resolved.
         return scores, 1e-9 + ROUNDING * noise

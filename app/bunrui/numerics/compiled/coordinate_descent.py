@@ -4,10 +4,12 @@ import numpy as np
 from numba import njit
 
 from bunrui.numerics.arrays import Array
-from bunrui.numerics.compiled.rows import add_row, score_row
+from bunrui.numerics.compiled.rows import FAST, add_row, score_row
+
+_EAGERNESS = 0.5
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=FAST)
 def descend(
     data: Array,
     indices: Array,
@@ -35,9 +37,10 @@ def descend(
         visits += active
         while at < active:
             row = order[at]
-            values = data[indptr[row] : indptr[row + 1]]
-            columns = indices[indptr[row] : indptr[row + 1]]
-            slope, alpha = signs[row] * score_row(weights, values, columns) - 1.0, alphas[row]
+            slope, alpha = (
+                signs[row] * score_row(weights, data, indices, indptr, row) - 1.0,
+                alphas[row],
+            )
             if (alpha == 0 and slope > above) or (alpha == costs[row] and slope < below):
                 active -= 1
                 order[at], order[active] = order[active], row
@@ -46,8 +49,10 @@ def descend(
             alphas[row] = min(max(alpha - slope / curvatures[row], 0.0), costs[row])
             if alphas[row] != alpha:
                 highest, lowest = max(highest, slope), min(lowest, slope)
-                add_row(weights, values, columns, (alphas[row] - alpha) * signs[row])
+                add_row(weights, data, indices, indptr, row, (alphas[row] - alpha) * signs[row])
         if highest - lowest <= precision:
             break
-        above, below = highest if highest > 0 else np.inf, lowest if lowest < 0 else -np.inf
+        # Hsieh's bounds are the extremes themselves. Tighter ones set rows aside much sooner.
+        above = _EAGERNESS * highest if highest > 0 else np.inf
+        below = _EAGERNESS * lowest if lowest < 0 else -np.inf
     return visits
