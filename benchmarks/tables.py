@@ -58,8 +58,9 @@ class Part(NamedTuple):
         return Trained(algorithm, self.csv(), header=True, **fields)
 
 
-def split(frame, labels, seed, most=3000):
+def split(frame, labels, seed, most=None):
     """70% to train on, up to `most` rows, and up to 5,000 of the rest. Repeated rows count once."""
+    most = most or (3000 if frame.shape[1] < 500 else 1200)  # so that the grid search ends soon
     once = ~frame.duplicated().to_numpy()
     frame, labels = frame[once], labels[once]
     size = min(int(0.7 * len(labels)), most)

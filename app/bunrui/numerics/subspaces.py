@@ -35,8 +35,9 @@ def span(rows: Matrix) -> tuple[Array, Array, Callable[[Array], Array]]:
     gram -= gram.mean(axis=1, keepdims=True)
     values, vectors = np.linalg.eigh(gram)
     kept = values > ROUNDING * len(values) * values[-1]
-    kept[-1] = True
-    lengths, vectors = np.sqrt(np.maximum(values[kept], np.finfo(float).tiny)), vectors[:, kept]
+    if not kept.any():  # the rows are all alike
+        return np.zeros((len(gram), 1)), centre, lambda axes: np.zeros((len(centre), axes.shape[1]))
+    lengths, vectors = np.sqrt(values[kept]), vectors[:, kept]
 
     def restore(axes: Array) -> Array:
         mixture = (vectors / lengths) @ axes

@@ -120,7 +120,7 @@ class _Fitter:
 
     def held_out_correlations(self, order: Array, folds: Folds) -> list[float] | None:
         """Pooled over the folds. Each fit centres its projections and gives them variance 1."""
-        if folds.count == 0:
+        if folds.count == 0 or min(len(train) for train, _ in folds.splits()) < 2:
             return None
         self.stages.expect(folds.count)
         products = []

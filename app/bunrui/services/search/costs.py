@@ -16,6 +16,7 @@ _GROWTH = {"knn": 1.7, "kernel_fisher": 2.0, "svm": 2.0}
 _VALUE, _FEATURE = 3.0, {"rbf": 0.04, "laplacian": 0.2}
 _SPARSE_FEATURE = 1.0
 _A_DUEL, _A_FIT, _A_CELL = 4e5, 4e6, 12.0
+_A_CALIBRATED_CELL = 150.0
 _REFERENCE_SECONDS = 0.9e-3
 
 
@@ -36,6 +37,9 @@ class Costs:
         self.classes = len(problem.data.classes)
         self.folds = problem.folds.count * problem.validated
         matrix = contest.arena.matrix("standard") if problem.data.schema.kind == "vector" else None
+        scored = self.size if self.folds > 1 else self.size / 5 * self.folds
+        evidence = scored * min(self.classes, 30) ** 2 + 20 * scored * self.classes
+        self.assessing = 0.05 + _slowness() * _A_CALIBRATED_CELL * evidence / 1e9
         self.sparse = is_sparse(matrix)
         self.width = 1.0 if matrix is None else matrix.size / matrix.shape[0]
 
@@ -43,7 +47,10 @@ class Costs:
         feature = _SPARSE_FEATURE if self.sparse else _FEATURE[kernel]
         value = _VALUE * (1 + 4 * self.sparse) + feature * self.width
         values = (
-            self.size**2 * support_share * (1 + cost / 4) ** 0.5 * min(1, 4 / self.classes**0.7)
+            self.size**2
+            * support_share
+            * (1 + cost * support_share**2) ** 0.4
+            * min(1, 4 / self.classes**0.7)
         )
         shared = values * value / thread_count() ** 0.6
         return _slowness() * (shared + _A_DUEL * self.classes * (self.classes - 1) / 2) / 1e9
@@ -73,4 +80,4 @@ class Costs:
     def to_finish(self, winners: list[Entry]) -> float:
         """The last winner's folds and final fit, and one fold for each winner that differs."""
         others = sum(self.of_fit(entry) for entry in winners if entry is not winners[-1])
-        return self.of_fit(winners[-1]) * (1 + 0.8 * self.folds) + 0.8 * others + 0.05
+        return self.of_fit(winners[-1]) * (1 + 0.8 * self.folds) + 0.8 * others + self.assessing
