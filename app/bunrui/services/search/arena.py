@@ -133,8 +133,7 @@ class Arena:
         )
         starts = np.searchsorted(targets, np.arange(classes + 1))
         alphas, biases = duel_paths(gram, starts, split.train, np.outer(costs, weights), _TOLERANCE)
-        used = alphas.any(axis=2)
-        support = np.flatnonzero(used.any(axis=1))
+        support = np.flatnonzero(alphas.any(axis=(1, 2)))
         pulls = np.empty((classes, len(split.test), len(costs), classes), np.float32)
         for pull, (start, stop) in zip(
             pulls, pairwise(np.searchsorted(support, starts)), strict=True
@@ -144,7 +143,8 @@ class Arena:
             pull[:] = weighted.T[split.test].reshape(pull.shape)
         biases[:, np.arange(classes), np.arange(classes)] = np.inf
         for candidate, step in zip(family, step_of, strict=True):
-            self.support_shares[candidate] = used[:, step].sum() / len(split.train)
+            in_duels = len(split.train) * (classes - 1)
+            self.support_shares[candidate] = np.count_nonzero(alphas[:, step]) / in_duels
         by_step = (pulls[:, :, step] for step in step_of)
         return [
             (own.transpose(1, 0, 2) - own.transpose(1, 2, 0) + biases[step].astype(np.float32)).min(

@@ -46,12 +46,8 @@ class Costs:
     def _svm(self, kernel: str, support_share: float, cost: float) -> float:
         feature = _SPARSE_FEATURE if self.sparse else _FEATURE[kernel]
         value = _VALUE * (1 + 4 * self.sparse) + feature * self.width
-        values = (
-            self.size**2
-            * support_share
-            * (1 + cost * support_share**2) ** 0.4
-            * min(1, 4 / self.classes**0.7)
-        )
+        duels = 1 if self.classes == 2 else 3 * (1 - 1 / self.classes)
+        values = duels * self.size**2 * support_share * (1 + cost * support_share**2) ** 0.4
         shared = values * value / thread_count() ** 0.6
         return _slowness() * (shared + _A_DUEL * self.classes * (self.classes - 1) / 2) / 1e9
 
@@ -61,7 +57,7 @@ class Costs:
     def hopeless(self, line: Line, seconds: float) -> bool:
         if line.kernel not in _FEATURE:
             return False
-        return self._svm(line.kernel, 0.15, 1) * (1 + 0.7 * self.folds) > seconds
+        return self._svm(line.kernel, 0.2 / self.classes**0.5, 1) * (1 + 0.7 * self.folds) > seconds
 
     def of_fit(self, entry: Entry) -> float:
         candidate, splits = entry.candidate, self.contest.trials.splits
@@ -69,6 +65,8 @@ class Costs:
         share = self.contest.arena.support_shares.get(candidate)
         kernel = (candidate.params.get("kernel") or {}).get("type")
         if share is not None and kernel in _FEATURE:
+            # Where classes part cleanly, a larger table needs a smaller share of support vectors.
+            share *= (self.contest.arena.data.cells.size / self.size) ** (0.3 * (1 - share) ** 2)
             return overhead + self._svm(kernel, share, candidate.params["C"])
         if share is not None:  # the items' Gram matrix is the cost, and is shared
             return (
