@@ -14,7 +14,7 @@ from benchmarks.measure import Sample, Table, in_new_process, timed
 from benchmarks.peer_environment import peer_python
 from bunrui.data.readers.tu_files import read_tu
 from bunrui.kernels import parse_kernel
-from bunrui.services.training_job import load_compiled_code
+from bunrui.services.warm_up import load_compiled_code
 from tests.public_data import public
 from tests.training import Trained
 
@@ -113,7 +113,7 @@ def fit_many_rows(algorithm):
 
 
 def run():
-    load_compiled_code(structured=True)
+    load_compiled_code()
     yield accuracies()
     yield beside_grakel()
     table = Table(

@@ -65,9 +65,7 @@ class Trained:
     def predict(self, rows, *include, **fields):
         request = PredictRequest(model="test", include=include, **fields)
         cells, warnings = self.read(rows)
-        return full_answer(self.pipeline, request, cells, warnings, True)[0] | {
-            "warnings": warnings
-        }
+        return full_answer(self.pipeline, request, cells, warnings)[0] | {"warnings": warnings}
 
 
 def refusal(action, *arguments, **fields):

@@ -82,9 +82,9 @@ def serve(
 @app.command("compile")
 def compile_loops() -> None:
     """Compile the training loops now, so that the first start need not."""
-    from bunrui.services.training_job import load_compiled_code
+    from bunrui.services.warm_up import load_compiled_code
 
-    load_compiled_code(structured=True)
+    load_compiled_code()
 
 
 def _fail(detail: str) -> NoReturn:

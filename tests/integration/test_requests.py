@@ -130,6 +130,17 @@ def test_a_compressed_body_is_read(server):
     problem(server.http.post("/predict", content=body[:-9], headers=headers), 422)
 
 
+@pytest.mark.parametrize("wait", [0, 60])
+def test_bad_parameters_are_listed_whether_or_not_the_caller_waits(server, wait):
+    response = server.post(
+        "/train", name="bad", algorithm="svm", **XOR, params={"C": 0, "c": 1}, wait=wait
+    )
+    assert [found["field"] for found in problem(response, 422)["errors"]] == [
+        "params.C",
+        "params.c",
+    ]
+
+
 def test_other_mistakes_get_problems_too(server):
     problem(server.http.post("/predict", data={"model": "gate"}), 415)
     problem(server.http.get("/predict"), 405)

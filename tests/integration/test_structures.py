@@ -47,6 +47,7 @@ def test_the_gram_route(server):
     assert np.allclose(answer["distances"], [[0, 408], [408, 0]])
     assert answer["min_eigenvalue"] == pytest.approx(325 - np.hypot(300, 121))
     problem(server.post("/kernels/gram", rows=[[0]] * 1001), 422)
+    problem(server.post("/kernels/gram", kernel="local_alignment", rows=["A" * 2000] * 99), 422)
     nested = {"type": "sum", "kernels": ["rbf", {"type": "rbf", "gamma": -1}]}
     assert (
         "gamma" in problem(server.post("/kernels/gram", kernel=nested, rows=[[0]]), 422)["detail"]

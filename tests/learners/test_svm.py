@@ -124,7 +124,8 @@ def test_every_fast_path_agrees_with_plain_float64(monkeypatch, spread, cached):
         duels[:, *np.triu_indices(3, 1)], oracle.decision_function(matrix), atol=5e-3
     )
     exact = (duels + np.diag([np.inf] * 3)).min(axis=2)
-    assert np.allclose(ours.class_scores(rows), exact, atol=1e-4)
+    assert np.allclose(ours.class_scores(rows), exact, atol=1e-8)
+    assert np.allclose(ours.predictor_.assess(rows)[0], exact, atol=1e-4)
 
     # On a boundary, where float32 alone would decide by its rounding.
     low, high = rows[exact.argmax(axis=1) == 0][:200], rows[exact.argmax(axis=1) == 1][:200]

@@ -14,6 +14,7 @@ _PULL_TO_COMMON_SLOPE = 0.5
 
 
 def softmax(logits: Array) -> Array:
+    logits = logits.astype(float, copy=False)
     powers = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -700))
     return powers / powers.sum(axis=1, keepdims=True)
 

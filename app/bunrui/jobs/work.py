@@ -8,6 +8,7 @@ from bunrui.errors import BunruiError, InputError, StorageError
 from bunrui.registry.artifacts import Artifact
 from bunrui.registry.files import FileStore
 from bunrui.schemas.jobs import JobError
+from bunrui.schemas.service import Finding
 
 Report: TypeAlias = Callable[[float, str], None]
 """Takes the share done and the stage's name."""
@@ -55,7 +56,8 @@ def _keys(job_id: str) -> tuple[str, str]:
 
 def job_error(error: BunruiError) -> JobError:
     if isinstance(error, InputError):
-        return JobError(code=error.code, detail=error.detail, cause="input")
+        findings = [Finding(**finding) for finding in error.findings]
+        return JobError(code=error.code, detail=error.detail, errors=findings, cause="input")
     if isinstance(error, StorageError):
         return JobError(code=error.code, detail=error.detail, cause="storage")
     return JobError(code=error.code, detail=error.detail, cause="server")

@@ -139,8 +139,8 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
     def predict(self, X: Any) -> Array:
-        best = self.class_scores(X).argmax(axis=1)
-        return self.classes_[best]
+        rows = self._rows(X)
+        return self.classes_[self.predictor_.best(rows)]
 
 
 class ProjectingClassifier(TransformerMixin, Classifier):  # type: ignore[misc]

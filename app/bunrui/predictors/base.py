@@ -53,6 +53,10 @@ class Predictor(ABC):
         """Rows × classes. The label is the first class with the largest score."""
         return self._snapped(*self._finite_scores(rows, first_row))
 
+    def best(self, rows: Matrix, first_row: int = 0) -> Array:
+        """Each row's class, which may be quicker to find than its exact scores."""
+        return self.scores(rows, first_row).argmax(axis=1)
+
     def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
         """The scores, and the evidence that probabilities are calibrated on."""
         scores = self.scores(rows, first_row)

@@ -11,7 +11,7 @@ import numpy as np
 from bunrui.kernels import parse_kernel
 from bunrui.kernels.gram import Gram
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
-from bunrui.numerics.threads import spread
+from bunrui.numerics.threads import may_compile, spread
 from bunrui.predictors.base import ROUNDING, Predictor, cost_of
 
 _MOST_COUPLED_CLASSES = 30
@@ -79,16 +79,27 @@ class Duels(Predictor):
             0
         ] * weights, owners
 
+    def best(self, rows: Matrix, first_row: int = 0) -> Array:
+        return self._checked_scores(rows, first_row, None, roughly=True).argmax(axis=1)
+
     def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
-        classes = len(self.biases)
-        if not 2 < classes <= _MOST_COUPLED_CLASSES:
-            return super().assess(rows, first_row)
-        duels = np.empty((rows.shape[0], classes, classes), np.float32)
+        """Exact when serving, where a threshold may hang on it; validation can do with float32."""
+        classes, duels = len(self.biases), None
+        if 2 < classes <= _MOST_COUPLED_CLASSES:
+            duels = np.empty((rows.shape[0], classes, classes), np.float32)
+        scores = self._checked_scores(rows, first_row, duels, roughly=may_compile())
+        return scores, scores if duels is None else duels.clip(-1e30, 1e30, out=duels)
+
+    def _checked_scores(
+        self, rows: Matrix, first_row: int, duels: Array | None, roughly: bool
+    ) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            scores, noise = self._raw_scores(rows, duels)
-        if not np.isfinite(duels).all():
-            scores, duels = self.scores(rows, first_row), np.nan_to_num(duels).clip(-1e30, 1e30)
-        return self._snapped(scores, noise), duels
+            scores, noise = self._raw_scores(rows, duels, roughly)
+        return (
+            self._snapped(scores, noise)
+            if np.isfinite(scores).all()
+            else self.scores(rows, first_row)
+        )
 
     @cached_property
     def _rough(self) -> tuple[Gram, Array, float] | None:
@@ -102,10 +113,12 @@ class Duels(Predictor):
         bound = _SAFETY * float(error.max()) + 1e-6
         return (rough, alphas, bound) if bound < _MOST_BLUR else None
 
-    def _raw_scores(self, rows: Matrix, duels: Array | None = None) -> tuple[Array, Array]:
+    def _raw_scores(
+        self, rows: Matrix, duels: Array | None = None, roughly: bool = False
+    ) -> tuple[Array, Array]:
         size = rows.shape[0]
         scores, noise = np.empty((size, len(self.biases))), np.empty((size, 1))
-        rough = self._rough if size >= _ROWS_FOR_FLOAT32 else None
+        rough = self._rough if roughly and size >= _ROWS_FOR_FLOAT32 else None
 
         def fill(part: slice | Array, gram: Gram, alphas: Array) -> None:
             decisions, noise[part, 0] = self._duels(rows[part], gram, alphas)

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, Field
 
 from bunrui.schemas.models import VersionInfo
+from bunrui.schemas.service import Finding
 
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -13,6 +14,7 @@ JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "canc
 class JobError(BaseModel):
     code: str
     detail: str
+    errors: list[Finding] = []
     cause: Literal["input", "storage", "server"] = Field(description="What has to change.")
 
 

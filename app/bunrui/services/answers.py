@@ -23,7 +23,7 @@ def needs_only_scores(pipeline: Pipeline, request: PredictRequest) -> bool:
 
 
 def plain_answer(
-    pipeline: Pipeline, request: PredictRequest, scores: Array, chosen: Array
+    pipeline: Pipeline, request: PredictRequest, scores: Array | None, chosen: Array
 ) -> dict[str, Any]:
     classes = pipeline.classes
     answer = {"labels": [classes[best] for best in chosen.tolist()], "classes": classes}
@@ -31,11 +31,7 @@ def plain_answer(
 
 
 def full_answer(
-    pipeline: Pipeline,
-    request: PredictRequest,
-    cells: Cells,
-    warnings: list[str],
-    may_see_rows: bool,
+    pipeline: Pipeline, request: PredictRequest, cells: Cells, warnings: list[str]
 ) -> tuple[dict[str, Any], Array]:
     """The answer's fields, and each row's class before any "none of these"."""
     decision, include = pipeline.decision, request.include
@@ -65,7 +61,7 @@ def full_answer(
         rejected |= novelty > (1 if request.max_novelty is None else request.max_novelty)
         answer |= {"novelty": novelty} if "novelty" in include else {}
     if "explanations" in include:
-        answer["explanations"] = explain(pipeline, cells, scores, chosen, may_see_rows)
+        answer["explanations"] = explain(pipeline, cells, scores, chosen)
     for row in np.flatnonzero(rejected):
         answer["labels"][row] = None
     return answer, chosen

@@ -103,23 +103,29 @@ class Classifying:
                 f"not {budget:g}; raise it, or name an algorithm.",
                 code="budget_too_small",
             )
-        choice, effort = search.choice(max(left, 0) + 0.1 * budget), _EFFORT_A_SECOND * budget
+        allowed = 0.9 * max(left, 0)
+        choice, effort = search.choice(allowed), _EFFORT_A_SECOND * budget
 
-        def check_time() -> None:
-            if time.monotonic() + quickest > started + max(_OVERRUN * budget, 1):
+        def check_time(may_end_in: float) -> None:
+            """Gives up only if going on would end later than starting again."""
+            if (
+                time.monotonic() + quickest > started + max(_OVERRUN * budget, 1)
+                and may_end_in > quickest + 0.06 * budget
+            ):
                 raise OutOfTimeError
 
-        quick = search.choice(0)
+        # Starting again with the quickest only helps if it is much quicker.
+        has_fallback = 3 * quickest < search.costs.to_finish(search.winners(allowed))
         try:
-            return self._finish(choice, effort, None if choice.final is quick.final else check_time)
+            return self._finish(choice, effort, check_time if has_fallback else None)
         except OutOfTimeError:
-            return self._finish(quick, 0)
+            return self._finish(search.choice(0), 0)
 
     def _finish(
         self,
         choice: Choice,
         effort: float = _IMPORTANCE_EFFORT,
-        check_time: Callable[[], None] | None = None,
+        check_time: Callable[[float], None] | None = None,
     ) -> Result:
         data, validated = self.data, None
         warnings = data.warnings + imputation_warnings(data.schema, data.cells) + choice.warnings
@@ -156,14 +162,14 @@ class Classifying:
         return Policy(self.frequencies, self.positive, self.threshold, favours)
 
     def _fit(
-        self, candidate: Candidate, part: LabelledData, check_time: Callable[[], None] | None
+        self, candidate: Candidate, part: LabelledData, check_time: Callable[[float], None] | None
     ) -> Result:
         report = self.stages.begin("fitting" if part is self.data else "validating")
 
         def progress(share: float) -> None:
             report(share)
             if check_time is not None:
-                check_time()
+                check_time(self.stages.seconds_left())
 
         encoder = Encoder.fit(part.cells, part.schema, candidate.scale)
         task = Task(

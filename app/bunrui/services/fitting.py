@@ -1,5 +1,7 @@
 """What training a classifier and training a projection share."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -38,11 +40,19 @@ class Stages:
 
     def __init__(self, report: Report) -> None:
         self.report, self.begun, self.expected = report, 0, 1
+        self._last_took, self._last_began = 0.0, time.monotonic()
 
     def expect(self, more_fits: int) -> None:
         self.expected += more_fits
 
+    def seconds_left(self) -> float:
+        """If each fit that is left takes a little longer than the last. Infinite once one has."""
+        each, spent = 1.6 * self._last_took, time.monotonic() - self._last_began
+        return each * (self.expected - self.begun + 1) - spent if spent < each else math.inf
+
     def begin(self, stage: str, fits: int = 1) -> Callable[[float], None]:
+        now = time.monotonic()
+        self._last_took, self._last_began = now - self._last_began, now
         done, self.begun = self.begun, self.begun + fits
 
         def at(share: float) -> None:

@@ -14,6 +14,10 @@ from bunrui.schemas.findings import invalid
 from bunrui.schemas.kernels import MAX_GRAM_ROWS, GramRequest
 from bunrui.schemas.training import TableOptions
 
+# No time limit guards this route, so the kernels whose time grows with size squared need their own.
+_QUADRATIC = ("local_alignment", "marginalized_graph", "subset_tree")
+_MOST_CHARACTERS = 150_000
+
 
 def gram_matrix(request: GramRequest) -> dict[str, Any]:
     """The fields of a GramResult, with matrices left as arrays."""
@@ -23,6 +27,10 @@ def gram_matrix(request: GramRequest) -> dict[str, Any]:
         raise invalid(error.errors(), within="kernel") from None
     if len(request.rows) > MAX_GRAM_ROWS:
         detail = f"There are {len(request.rows):,} rows, and the limit is {MAX_GRAM_ROWS:,}."
+        raise InputError(detail, code="too_large")
+    slow = [name for name in _QUADRATIC if name in str(kernel.describe())]
+    if slow and sum(len(str(row)) for row in request.rows) > _MOST_CHARACTERS:
+        detail = f"With {slow[0]}, the rows may hold {_MOST_CHARACTERS:,} characters in all."
         raise InputError(detail, code="too_large")
     data = select_features(
         json_table(request.rows), TableOptions(), None, kernel.takes, keep_all=True

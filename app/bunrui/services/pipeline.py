@@ -103,6 +103,9 @@ class Pipeline:
     def scores(self, cells: Cells) -> Array:
         return self._in_parts(lambda rows, at: (self.predictor.scores(rows, at),), cells)[0]
 
+    def best(self, cells: Cells) -> Array:
+        return self._in_parts(lambda rows, at: (self.predictor.best(rows, at),), cells)[0]
+
     def assess(self, cells: Cells) -> tuple[Array, ...]:
         """The scores, and the evidence for probabilities."""
         return self._in_parts(self.predictor.assess, cells)

@@ -30,9 +30,7 @@ class Predictions:
         self._pool = ThreadPoolExecutor(threads, "predict")
         self._batcher = Batcher()
 
-    async def predict(
-        self, request: PredictRequest, upload: bytes | None, may_see_rows: bool = True
-    ) -> dict[str, Any]:
+    async def predict(self, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
         """The fields of a Prediction, with matrices left as arrays."""
         served = await self._served(request, upload)
         if not served.pipeline.classes:
@@ -46,18 +44,18 @@ class Predictions:
                 served, request, cells, await self._batcher.scores(pipeline, cells)
             )
         if quick and request.max_novelty is None and _QUICK_EXTRAS.issuperset(request.include):
-            return self._predict(served, request, None, may_see_rows)
-        return await self._in_pool(self._predict, served, request, upload, may_see_rows)
+            return self._predict(served, request, None)
+        return await self._in_pool(self._predict, served, request, upload)
 
     def _predict(
-        self, served: Served, request: PredictRequest, upload: bytes | None, may_see_rows: bool
+        self, served: Served, request: PredictRequest, upload: bytes | None
     ) -> dict[str, Any]:
         cells, answer = _read(served, request, upload)
-        if needs_only_scores(served.pipeline, request):
-            return answer | self._plain(served, request, cells, served.pipeline.scores(cells))
-        fields, chosen = full_answer(
-            served.pipeline, request, cells, answer["warnings"], may_see_rows
-        )
+        pipeline = served.pipeline
+        if needs_only_scores(pipeline, request) and not request.include:
+            fields = plain_answer(pipeline, request, None, chosen := pipeline.best(cells))
+        else:
+            fields, chosen = full_answer(pipeline, request, cells, answer["warnings"])
         self.traffic.note(served, cells, chosen)
         return answer | fields
 

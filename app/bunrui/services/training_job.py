@@ -5,6 +5,7 @@ The learners are imported where they are used: a process that only predicts neve
 
 import asyncio
 import gc
+import threading
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +29,7 @@ from bunrui.services.tables import manifest_digest, require_one_source, stored_t
 
 _GLANCE = 0.004
 _POLL = 0.5
+_LOADING_FROM_THE_CACHE = 2.0
 _WORKER_ANSWERS_WITHIN = 10
 
 
@@ -85,7 +87,7 @@ class Trainer:
                 await asyncio.sleep(_GLANCE)
 
 
-@dataclass(frozen=True)
+@dataclass
 class TrainingWork:
     inputs: JobInputs
     artifacts: ArtifactStore
@@ -93,10 +95,16 @@ class TrainingWork:
     threads: int
 
     def warm_up(self) -> None:
+        from bunrui.services import warm_up
+
         log_as_json()
         use_threads(self.threads)
-        load_compiled_code()
+        warm_up.load_the_default_svm()
         gc.freeze()
+        # On the first start ever this takes a minute, which most jobs need not wait for.
+        self._loading = threading.Thread(target=warm_up.load_the_rest_for_vectors, daemon=True)
+        self._loading.start()
+        self._loading.join(_LOADING_FROM_THE_CACHE)
 
     def run(self, job_id: str, report: Report) -> Outcome:
         from bunrui.services.training import train
@@ -105,6 +113,8 @@ class TrainingWork:
         line, _, source = order.partition(b"\n")
         context = _Context.model_validate_json(line)
         request = _completed(TrainRequest.model_validate_json(source), context)
+        if request.algorithm == "auto":
+            self._loading.join()  # so that compiling is not charged to its budget
         like, manifest = context.like and Schema(**context.like), context.manifest
         stored = None
         if manifest is not None:
@@ -118,40 +128,3 @@ def _completed(request: TrainRequest, context: _Context) -> TrainRequest:
     """Parameters that the request gives change the earlier version's, and do not replace them."""
     params = context.defaults.get("params", {}) | request.params
     return with_defaults(request, context.defaults).model_copy(update={"params": params})
-
-
-def load_compiled_code(structured: bool = False) -> None:
-    """Compile each loop, or load it from the disk cache, by training on a tiny table."""
-    from bunrui.services.training import train
-
-    def run(algorithm: str, rows: list[Any] | None = None, **params: Any) -> None:
-        fields = {"name": "warm-up", "algorithm": algorithm, "params": params, "rows": rows}
-        request = TrainRequest.model_validate({**fields, "labels": [0, 1]})
-        train(request, b"x,y\n0,1\n5,2\n" if rows is None else None)
-
-    for algorithm in ("svm", "perceptron", "linear_svm"):
-        run(algorithm)
-    run("svm", kernel={"gamma": 1e4})  # the float64 path
-    rows = [[float(at), at % 3] for at in range(60)]
-    search = {"algorithm": "svm", "search": {"kernel": ["laplacian"]}, "labels": [0, 1] * 30}
-    train(TrainRequest.model_validate({"name": "warm-up", "rows": rows, **search}), None)
-    load_large_table_loops()
-    if structured:
-        for kernel in ("marginalized_sequence", "local_alignment", "rna"):
-            run("svm", ["GGGAAACCC", "ACGU"], kernel=kernel)
-        run("svm", ["(S a)", "(S b)"], kernel="subset_tree")
-        run("svm", [{"nodes": [0, 1], "edges": [[0, 1]]}] * 2, kernel="marginalized_graph")
-
-
-def load_large_table_loops() -> None:
-    """Those that no tiny table reaches."""
-    import numpy as np
-
-    from bunrui.kernels import Laplacian, Rbf
-    from bunrui.numerics.neighbours import EuclideanSearch
-
-    rows, everyone = np.random.default_rng(0).normal(size=(64, 2)), np.arange(64)
-    next(EuclideanSearch(rows).search(rows, 1))
-    for kernel in (Rbf(gamma=1), Laplacian(gamma=1)):
-        for gram in filter(None, (kernel.gram(rows), kernel.gram(rows).rough())):
-            gram.product(everyone, everyone, np.ones(64))

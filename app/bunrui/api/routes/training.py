@@ -34,7 +34,9 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
             raise HttpError(409, "job_cancelled", "The job was cancelled.", location)
         if (error := job.error) is not None:
             status = 422 if error.cause == "input" else status_of(StorageError("", code=error.code))
-            raise HttpError(status, error.code, error.detail, location)
+            refusal = HttpError(status, error.code, error.detail, location)
+            refusal.findings = [finding.model_dump() for finding in error.errors]
+            raise refusal
         response.status_code = 201 if job.finished else 202
         response.headers.update(location)
         return job

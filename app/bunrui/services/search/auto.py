@@ -22,7 +22,7 @@ _SOFTNESS = 0.5
 _STEP, _FARTHEST_STEP = 1.5, 7
 _LINES_TUNED = 3
 _SHARE_FOR_THE_WINNER = 0.65
-_CAUTION = 1.6
+_CAUTION = 1.4
 
 
 class OutOfTimeError(Exception):
@@ -165,7 +165,14 @@ class AutoSearch:
         return proposals
 
     def winners(self, seconds: float) -> list[Entry]:
-        """Each view's best that can be finished in time, or else its quickest."""
+        """Each view's best, such that all can be finished in time; or else the quickest."""
+        for each in seconds * 0.75 ** np.arange(6):
+            winners = self._winners_within(each)
+            if not winners or self.costs.to_finish(winners) <= seconds:
+                break
+        return winners
+
+    def _winners_within(self, seconds: float) -> list[Entry]:
         winners = []
         for view in self.contest.views:
             entered = [entry for entry in self.contest.entries if view in entry.screened]

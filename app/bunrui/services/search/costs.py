@@ -13,9 +13,10 @@ from bunrui.services.search.menu import Line
 
 _GROWTH = {"knn": 1.7, "kernel_fisher": 2.0, "svm": 2.0}
 # Nanoseconds on a reference core: for a kernel value, and for each of its features.
-_VALUE, _FEATURE = 3.0, {"rbf": 0.04, "laplacian": 0.2}
+_VALUE, _FEATURE = 4.0, {"rbf": 0.04, "laplacian": 0.2}
 _SPARSE_FEATURE = 1.0
-_A_DUEL, _A_FIT, _A_CELL = 4e5, 4e6, 12.0
+_A_DUEL, _A_FIT, _A_CELL = 4e5, 4e6, 30.0
+_A_RANKED_CELL = 80.0
 _A_CALIBRATED_CELL = 150.0
 _REFERENCE_SECONDS = 0.9e-3
 
@@ -28,7 +29,7 @@ def _slowness() -> float:
         started = time.perf_counter()
         np.exp(rows @ rows.T.copy())
         times.append(time.perf_counter() - started)
-    return float(np.clip(np.median(times) / _REFERENCE_SECONDS, 0.5, 4))
+    return float(np.clip(np.median(times) / _REFERENCE_SECONDS, 0.5, 2))
 
 
 class Costs:
@@ -46,7 +47,7 @@ class Costs:
     def _svm(self, kernel: str, support_share: float, cost: float) -> float:
         feature = _SPARSE_FEATURE if self.sparse else _FEATURE[kernel]
         value = _VALUE * (1 + 4 * self.sparse) + feature * self.width
-        duels = 1 if self.classes == 2 else 3 * (1 - 1 / self.classes)
+        duels = 1 if self.classes == 2 else 2 * (1 - 1 / self.classes)
         values = duels * self.size**2 * support_share * (1 + cost * support_share**2) ** 0.4
         shared = values * value / thread_count() ** 0.6
         return _slowness() * (shared + _A_DUEL * self.classes * (self.classes - 1) / 2) / 1e9
@@ -61,12 +62,13 @@ class Costs:
 
     def of_fit(self, entry: Entry) -> float:
         candidate, splits = entry.candidate, self.contest.trials.splits
-        overhead = _slowness() * (_A_FIT + _A_CELL * self.size * self.width) / 1e9
+        cell = _A_RANKED_CELL if candidate.scale == "rank" else _A_CELL
+        overhead = _slowness() * (_A_FIT + cell * self.size * self.width) / 1e9
         share = self.contest.arena.support_shares.get(candidate)
         kernel = (candidate.params.get("kernel") or {}).get("type")
         if share is not None and kernel in _FEATURE:
             # Where classes part cleanly, a larger table needs a smaller share of support vectors.
-            share *= (self.contest.arena.data.cells.size / self.size) ** (0.3 * (1 - share) ** 2)
+            share *= (self.contest.arena.data.cells.size / self.size) ** (0.4 * (1 - share))
             return overhead + self._svm(kernel, share, candidate.params["C"])
         if share is not None:  # the items' Gram matrix is the cost, and is shared
             return (
@@ -78,4 +80,5 @@ class Costs:
     def to_finish(self, winners: list[Entry]) -> float:
         """The last winner's folds and final fit, and one fold for each winner that differs."""
         others = sum(self.of_fit(entry) for entry in winners if entry is not winners[-1])
-        return self.of_fit(winners[-1]) * (1 + 0.8 * self.folds) + 0.8 * others + self.assessing
+        # A fold's fit is smaller, but it also has to predict.
+        return self.of_fit(winners[-1]) * (1 + self.folds) + others + self.assessing

@@ -1,0 +1,86 @@
+"""Records a data directory of today's format, with its answers: python -m tests.formats.record."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from bunrui.kernels import KERNELS
+from bunrui.learners import CLASSIFIERS
+from bunrui.registry.database import FORMAT
+from tests.kernels.samples import sample
+from tests.server import Server
+
+EVERYTHING = ["scores", "probabilities", "sets", "novelty"]
+
+
+def table():
+    random = np.random.default_rng(0)
+    return [
+        {
+            "size": None if at == 3 else round(random.normal(at % 3), 2),
+            "town": "甲乙丙丁"[at % 4],
+            "day": f"{13 + at % 15}/0{1 + at % 9}/2026",
+            "note": " ".join(random.choice(["red", "big", "old", "cat"], 3)),
+        }
+        for at in range(18)
+    ]
+
+
+def cases():
+    """(what to train, the route to ask, what to ask it)."""
+    rows, labels = table(), ["a", "b", "c"] * 6
+    ask = {"rows": rows[2:4], "include": EVERYTHING}
+    for algorithm in CLASSIFIERS:
+        params = {"hidden": [4]} if algorithm == "mlp" else {}
+        yield (
+            {"algorithm": algorithm, "params": params, "rows": rows, "labels": labels},
+            "/predict",
+            ask,
+        )
+    cut = {"algorithm": "svm", "scale": "rank", "threshold": "f1"}
+    yield cut | {"rows": rows, "labels": [True, False] * 9}, "/predict", ask
+    for name in KERNELS:
+        kernel, items = sample(name, 12)
+        training = {
+            "algorithm": "svm",
+            "params": {"kernel": kernel},
+            "rows": items,
+            "labels": [0, 1] * 6,
+        }
+        yield training, "/predict", {"rows": items[:2], "include": ["scores"]}
+    line, curve = [[at] for at in range(8)], [[at**2] for at in range(8)]
+    for algorithm in ("pca", "kernel_pca"):
+        yield {"algorithm": algorithm, "rows": rows}, "/transform", {"rows": rows[:2]}
+    for algorithm, view in [("cca", 2), ("kernel_cca", 2), ("smoothing_spline", 1)]:
+        training = {"algorithm": algorithm, "rows": line, "paired_rows": curve}
+        yield training, "/transform", {"rows": [[2.5]], "view": view}
+
+
+def record(directory):
+    calls = []
+    with Server(directory) as server:
+        for training, path, question in cases():
+            version = server.train("stored", **training)["version"]
+            calls.append(["POST", path, {"model": "stored", "version": version, **question}])
+        server.http.put("/models/stored/aliases/production", json={"version": 2}).raise_for_status()
+        dataset = server.post("/datasets", file=b"size;label\n1,5;a\n9;b\n").json()["id"]
+        server.post(f"/datasets/{dataset}/rows", rows=[[8, "b"]]).raise_for_status()
+        server.train("sizes", "knn", dataset=dataset, params={"k": 1})
+        calls.append(["POST", "/models/sizes/versions/1/evaluate", {"dataset": dataset}])
+        for path in ("/models", "/models/stored/versions/production", f"/datasets/{dataset}"):
+            calls.append(["GET", path, None])
+        for call in calls:
+            call.append(server.http.request(*call[:2], json=call[2]).raise_for_status().json())
+    lines = (json.dumps(call, ensure_ascii=False) + "\n" for call in calls)
+    (directory / "calls.jsonl").write_text("".join(lines), "utf-8")
+    for scratch in ("metrics", "inputs"):
+        shutil.rmtree(directory / scratch)
+    for scratch in ("signals", "pool.lock", "registry.sqlite3-journal"):
+        (directory / scratch).unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    (target := Path(__file__).with_name(FORMAT)).mkdir()
+    record(target)
