@@ -53,6 +53,7 @@ def beside_both():
         "× LIBSVM",
         "× oneDAL",
         "Same labels",
+        "Objectives differ by",
     )
     ratios, predictions = [], []
     for name, rows, labels, cost in usual_problems():
@@ -66,14 +67,23 @@ def beside_both():
             for peer in ("LIBSVM", "oneDAL")
         ]
         ratios.append([peer["fit"].median / ours.median for peer in peers])
+        gaps = [abs(model.facts_["objective"] / of - 1) for of in peers[0].get("objective", ())]
         decided = model.class_scores(queries).max(axis=1) > 0  # elsewhere LIBSVM's vote is tied
         same = np.mean((predicted == peers[0]["labels"])[decided])
-        fits.row(name, ours, *(peer["fit"] for peer in peers), *ratios[-1], f"{same:.1%}")
+        fits.row(
+            name,
+            ours,
+            *(peer["fit"] for peer in peers),
+            *ratios[-1],
+            f"{same:.1%}",
+            "".join(f"{gap:.0e}" for gap in gaps),
+        )
+        fits.expect(all(gap < 1e-3 for gap in gaps), f"the same objective on {name}")
         fits.expect(same > 0.995, f"LIBSVM's labels on {name}")
         fits.expect(ratios[-1][0] >= 5 or name not in ("MAGIC, C 1", "a9a"), f"5 × on {name}")
         predictions.append((name, predicting, *(peer["predict"] for peer in peers)))
     means = [statistics.geometric_mean(of) for of in zip(*ratios, strict=True)]
-    fits.row("Geometric mean", "", "", "", *means, "")
+    fits.row("Geometric mean", "", "", "", *means, "", "")
     fits.expect(means[0] >= 10, "10 × LIBSVM")
     fits.expect(means[1] >= 3, "3 × oneDAL")
     yield fits

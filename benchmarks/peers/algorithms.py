@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from benchmarks.measure import timed
+from tests.oracles import dual_objective
 
 
 def svm(contestant, rows, labels, queries, cost):
@@ -23,7 +24,10 @@ def svm(contestant, rows, labels, queries, cost):
         lambda: SVC(C=float(cost), gamma=gamma, cache_size=2000).fit(rows, labels), seconds=5
     )
     predictions, predicted = timed(lambda: model.predict(queries), seconds=2)
-    return {"fit": fits, "predict": predictions, "labels": predicted.tolist()}
+    answer = {"fit": fits, "predict": predictions, "labels": predicted.tolist()}
+    if contestant == "LIBSVM" and len(model.classes_) == 2:
+        answer["objective"] = [dual_objective(model)]
+    return answer
 
 
 def knn(contestant, rows, labels, queries):
