@@ -33,6 +33,8 @@ def test_one_sheet_of_several_is_chosen_only_by_name():
     table = [["size", "kind"], [1, "a"], [2, "b"]]
     with_notes = workbook(Notes=[["Read me"]], Data=table)
     assert Trained(file=with_notes, target="kind")["reading"]["sheet"] == "Data"
+    labelled = workbook(Notes=[["Read me"]], Data=[["size", "label"], *table[1:]])
+    assert Trained(file=labelled)["reading"]["sheet"] == "Data"
     two = workbook(Old=table, New=[*table, [3, "b"]])
     assert "'Old', 'New'" in refusal(Trained, file=two, target="kind").detail
     assert [Trained(file=two, target="kind", sheet=s)["rows"] for s in ("old", -1)] == [2, 3]

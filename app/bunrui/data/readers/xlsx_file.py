@@ -12,7 +12,7 @@ from bunrui.data.readers.grid import grid_table, layout_of
 from bunrui.data.readers.layout import Expected, is_comment
 from bunrui.data.readers.text import ZIP_ERRORS
 from bunrui.data.spelling import decimal_mark, value_text
-from bunrui.data.table import Table, as_position, loose
+from bunrui.data.table import LABEL_NAMES, Table, as_position, loose
 from bunrui.data.text_table import Column
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.schemas.rows import ReadOptions
@@ -106,7 +106,7 @@ def _sheet_name(workbook: CalamineWorkbook, wanted: str | int | None, expected: 
         for name in shown
     }
     filled = [name for name in shown if tops[name]]
-    sought = {loose(name) for name in expected.names}
+    sought = {loose(name) for name in expected.names or LABEL_NAMES}
     fitting = [n for n in filled if any(sought & {loose(str(v)) for v in row} for row in tops[n])]
     if len(fitting or filled) != 1:
         detail = f"Set sheet to the one that holds the table: {quote_all(filled or names)}."
