@@ -1,6 +1,9 @@
 """A real server process on a loopback port of its own."""
 
+import hashlib
+import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -8,17 +11,27 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import httpx
 import psutil
+import pytest
 
+from bunrui.registry.storage import files_at
 from tests.training import as_form
+
+BUNRUI = (sys.executable, "-m", "bunrui")
+CLUSTER = "TEST_CLUSTER"
+"""`scripts/cluster` sets it, and servers then use its database, store and Dask."""
+embedded_only = pytest.mark.skipif(CLUSTER in os.environ, reason="about the embedded storage")
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Under the range that outgoing connections take theirs from, so it stays free a while."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", 10_000 + secrets.randbelow(20_000)))
+            return probe.getsockname()[1]
 
 
 def eventually(condition, seconds=60):
@@ -35,19 +48,56 @@ def environment(**settings):
     return inherited | {f"BUNRUI_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+def own_corner(settings, owner):
+    """A database and a prefix of the cluster's that belong to `owner` alone."""
+    import psycopg
+
+    name, url = (
+        "t" + hashlib.sha256(str(owner).encode()).hexdigest()[:16],
+        settings["BUNRUI_DATABASE_URL"],
+    )
+    taken = psycopg.errors.DuplicateDatabase, psycopg.errors.UniqueViolation
+    with psycopg.connect(url, autocommit=True) as connection, suppress(*taken):
+        connection.execute(f"CREATE DATABASE {name}")
+    return settings | {
+        "BUNRUI_DATABASE_URL": f"{url.rpartition('/')[0]}/{name}",
+        "BUNRUI_STORAGE_URL": f"{settings['BUNRUI_STORAGE_URL']}/{name}",
+    }
+
+
 class Server:
-    def __init__(self, data_dir, command=(sys.executable, "-m", "bunrui", "serve"), **settings):
-        self.data_dir, self.command, self.settings = data_dir, command, settings
-        self.port = free_port()
+    def __init__(self, data_dir, shared=None, port=None, **settings):
+        """`shared` has environment variables that lead to a cluster."""
+        if shared is None and CLUSTER in os.environ:
+            shared = own_corner(json.loads(os.environ[CLUSTER]), data_dir)
+        self.data_dir, self.shared, self.port = data_dir, shared or {}, port or free_port()
+        self.settings = {"drain_seconds": 0} | settings
         self.url = f"http://127.0.0.1:{self.port}"
         key = settings.get("api_key")
         self.headers = {"Authorization": f"Bearer {key}"} if key else {}
 
+    def environment(self):
+        return environment(data_dir=self.data_dir, port=self.port, **self.settings) | self.shared
+
+    def cli(self, *arguments, status=0, **options):
+        """Runs the `bunrui` command with this server's settings."""
+        command, options = [*BUNRUI, *map(str, arguments)], {"env": self.environment()} | options
+        result = subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    @property
+    def files(self):
+        os.environ.update(
+            {name: text for name, text in self.shared.items() if name.startswith("AWS_")}
+        )
+        return files_at(Path(self.data_dir), self.shared.get("BUNRUI_STORAGE_URL"))
+
     def launch(self):
         self.output = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
-            self.command,
-            env=environment(data_dir=self.data_dir, port=self.port, **self.settings),
+            [*BUNRUI, "serve"],
+            env=self.environment(),
             stdout=self.output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -55,8 +105,9 @@ class Server:
         self.http = self.client()
         return self
 
-    def client(self):
-        return httpx.Client(base_url=self.url, headers=self.headers, timeout=120, trust_env=False)
+    def client(self, key=None):
+        headers = {"Authorization": f"Bearer {key}"} if key else self.headers
+        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
     def is_ready(self):
         assert self.process.poll() is None, self.log()
@@ -113,6 +164,12 @@ class Server:
         response = self.post("/predict", model=model, **fields)
         assert response.status_code == 200, response.text
         return response.json()
+
+    def set_alias(self, name, version, alias="production", **fields):
+        return self.http.put(f"/models/{name}/aliases/{alias}", json={"version": version, **fields})
+
+    def get(self, path, **query):
+        return self.http.get(path, params=query).raise_for_status().json()
 
     def job(self, job_id):
         return self.http.get(f"/jobs/{job_id}").json()

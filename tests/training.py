@@ -12,7 +12,7 @@ from bunrui.schemas.training import TrainRequest
 from bunrui.services.answers import full_answer
 from bunrui.services.pipeline import Pipeline
 from bunrui.services.tables import table_for
-from bunrui.services.training import train
+from bunrui.services.training import Training
 
 XOR = {"rows": [[0, 0], [0, 1], [1, 0], [1, 1]], "labels": ["no", "yes", "yes", "no"]}
 
@@ -28,7 +28,8 @@ def _bytes(file):
 class Trained:
     def __init__(self, algorithm="nearest_prototype", file=None, **fields):
         request = json.dumps({"name": "test", "algorithm": algorithm, **fields})
-        self.fresh, report = train(TrainRequest.model_validate_json(request), _bytes(file))
+        result, report = Training(TrainRequest.model_validate_json(request), _bytes(file)).run()
+        self.fresh = result.pipeline
         self.report = json.loads(report.model_dump_json())
 
     @cached_property
@@ -65,7 +66,9 @@ class Trained:
     def predict(self, rows, *include, **fields):
         request = PredictRequest(model="test", include=include, **fields)
         cells, warnings = self.read(rows)
-        return full_answer(self.pipeline, request, cells, warnings)[0] | {"warnings": warnings}
+        return full_answer(self.pipeline, request, cells, warnings, True)[0] | {
+            "warnings": warnings
+        }
 
 
 def refusal(action, *arguments, **fields):

@@ -1,3 +1,3 @@
-from bunrui.cli import app
+from bunrui.cli import main
 
-app(prog_name="bunrui")
+main()

@@ -2,6 +2,10 @@
 
 import gc
 import shutil
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
@@ -11,79 +15,108 @@ from starlette.types import ASGIApp
 from bunrui.api.app import create_app
 from bunrui.api.bodies import BodyReader
 from bunrui.api.body_stream import Limit
-from bunrui.errors import NotFoundError, StorageError
+from bunrui.errors import InputError
 from bunrui.jobs.dispatcher import Dispatcher, JobLimits
+from bunrui.jobs.leases import Leases
 from bunrui.jobs.queue import JobQueue
-from bunrui.jobs.work import JobInputs
 from bunrui.jobs.worker import exit_with_parent
 from bunrui.numerics.threads import only_serve
-from bunrui.registry.artifacts import ArtifactStore
-from bunrui.registry.database import Database
+from bunrui.registry import orphans
+from bunrui.registry.aliases import Aliases
 from bunrui.registry.datasets import DatasetStore
-from bunrui.registry.files import FileStore
 from bunrui.registry.models import Registry
-from bunrui.registry.signals import Signals
+from bunrui.registry.storage import Storage
 from bunrui.registry.traffic import TrafficStore
+from bunrui.services.access import Access
+from bunrui.services.agreement import Agreements
 from bunrui.services.container import Services
 from bunrui.services.datasets import Datasets
 from bunrui.services.logs import log_as_json
 from bunrui.services.monitoring import Monitor
+from bunrui.services.pool import Pool
 from bunrui.services.prediction import Predictions
+from bunrui.services.releases import Releases
 from bunrui.services.serving import ModelCache
 from bunrui.services.traffic import Traffic
-from bunrui.services.training_job import Trainer, TrainingWork
-from bunrui.settings import Settings
+from bunrui.services.training_job import Trainer
+from bunrui.services.training_work import TrainingWork
+from bunrui.services.watch import Watch
+from bunrui.settings import Settings, is_loopback, revealed
+
+
+def open_storage(settings: Settings) -> Storage:
+    return Storage.open(settings.directory, revealed(settings.database_url), settings.storage_url)
 
 
 def build_services(settings: Settings) -> Services:
-    directory = settings.data_dir.expanduser().resolve()
-    try:
-        directory.mkdir(parents=True, exist_ok=True, mode=0o700)
-        signals = Signals(directory / "signals")
-        artifacts = ArtifactStore(FileStore(directory / "artifacts"))
-        inputs = JobInputs(FileStore(directory / "inputs"))
-        dataset_files = FileStore(directory / "datasets")
-    except OSError as error:
-        raise StorageError(
-            f"The data directory {directory} cannot be used: {error.strerror}."
-        ) from error
-    database = Database(directory / "registry.sqlite3")
-    database.migrate()
-    registry = Registry(database, artifacts, signals.models)
-    queue = JobQueue(registry, inputs, signals.jobs)
-
+    storage = open_storage(settings)
     cores = joblib.cpu_count()  # honours a container's limit
     memory_mb = settings.train_memory_mb or int(0.75 * psutil.virtual_memory().total / 2**20)
-    dispatcher = Dispatcher(
-        queue,
-        TrainingWork(inputs, artifacts, dataset_files, cores),
-        JobLimits(settings.train_timeout, memory_mb),
-        directory / "pool.lock",
-        signals.pool,
+    limits = JobLimits(settings.train_timeout, memory_mb)
+    work = TrainingWork(storage.files, cores, limits, _pool_maker(settings))
+    dispatcher = Dispatcher(Leases(storage), work, limits, settings.directory / "pool.lock")
+    queue, watch, aliases = (
+        JobQueue(storage, settings.max_queued_jobs),
+        Watch(storage),
+        Aliases(storage),
     )
-    models, datasets = ModelCache(registry), DatasetStore(database, dataset_files)
-    monitor = Monitor(queue.counts)
+    models = ModelCache(watch, int(settings.model_cache_mb * 2**20))
+    datasets, monitor = (
+        DatasetStore(storage.database, storage.files.datasets),
+        Monitor(queue.counts),
+    )
     predictions = Predictions(
-        models, Traffic(TrafficStore(database), monitor), max(2, cores // settings.workers)
+        models,
+        Traffic(TrafficStore(storage.database), monitor),
+        Agreements(models, aliases),
+        max(2, cores // settings.workers),
     )
-    trainer = Trainer(queue, datasets, models)
-    return Services(registry, queue, dispatcher, trainer, predictions, Datasets(datasets), monitor)
+    return Services(
+        storage=storage,
+        access=Access(watch, revealed(settings.api_key)),
+        registry=Registry(storage),
+        models=models,
+        releases=Releases(aliases, models),
+        dispatcher=dispatcher,
+        trainer=Trainer(queue, dispatcher, datasets, models),
+        predictions=predictions,
+        datasets=Datasets(datasets),
+        monitor=monitor,
+    )
+
+
+def _pool_maker(settings: Settings) -> Callable[[], Pool]:
+    if settings.dask_address is None:
+        return Pool
+    return partial(_dask_pool, settings.dask_address, settings.dask_tls("client"))
+
+
+def _dask_pool(address: str, tls: dict[str, str]) -> Pool:
+    """Runs in the training process, which alone needs to load Dask."""
+    from bunrui.services.dask_pool import DaskPool
+
+    return DaskPool(address, tls)
 
 
 def prepare(settings: Settings, counters: Path) -> None:
     """What happens once, before any API worker starts."""
-    services = build_services(settings)
     shutil.rmtree(counters, ignore_errors=True)
+    if settings.dask_address and find_spec("distributed") is None:
+        _dask_pool(settings.dask_address, {})  # says what to install
+    open_storage(settings).database.close()
     counters.mkdir(parents=True, exist_ok=True)
-    if settings.demo:
-        from bunrui.services.demo import DEMO_MODEL, train_demo
+    services = build_services(settings)
+    with closing(services.storage.database):
+        if services.access.is_open and not is_loopback(settings.host):
+            raise InputError(
+                f"Other machines could reach {settings.host!r}, so it needs an API key; set "
+                "BUNRUI_API_KEY, or run bunrui keys create."
+            )
+        orphans.claim_if_unowned(services.storage)
+        if settings.demo:
+            from bunrui.services.demo import train_demo
 
-        try:
-            services.registry.get_model(DEMO_MODEL)
-        except NotFoundError:
-            with services.running():
-                train_demo(services.trainer)
-    services.registry.database.close()
+            train_demo(services)
 
 
 def build_app() -> ASGIApp:
@@ -96,9 +129,12 @@ def build_app() -> ASGIApp:
         Limit(int(settings.max_json_mb * 2**20), "BUNRUI_MAX_JSON_MB"),
         Limit(int(settings.max_upload_mb * 2**20), "BUNRUI_MAX_UPLOAD_MB"),
     )
-    key = None if settings.api_key is None else settings.api_key.get_secret_value()
     app = create_app(
-        build_services(settings), bodies, key, settings.allowed_hosts, settings.access_log
+        build_services(settings),
+        bodies,
+        allowed_hosts=settings.allowed_hosts,
+        log_requests=settings.access_log,
+        drain_seconds=settings.drain_seconds,
     )
     gc.freeze()  # a full collection would walk all that the imports made, stalling a request
     return app

@@ -1,6 +1,7 @@
 """The domain's exceptions. Each carries one sentence for the user and a stable code."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 MAX_FINDINGS = 20
@@ -36,6 +37,28 @@ class ConflictError(BunruiError):
 
 class StorageError(BunruiError):
     code = "storage_failed"
+
+
+class UnavailableError(StorageError):
+    """A database, an object store or a cluster is away. Trying again later may work."""
+
+    code = "unavailable"
+
+
+class BusyError(BunruiError):
+    code = "queue_full"
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{purpose} needs Bunrui's {extra} extra; in its checkout, pip install '.[{extra}]'.",
+            code="not_installed",
+        ) from error
 
 
 def shorten(text: str) -> str:

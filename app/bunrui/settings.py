@@ -3,8 +3,9 @@
 import ipaddress
 from pathlib import Path
 from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 ENV_PREFIX = "BUNRUI_"
@@ -22,9 +23,32 @@ class Settings(BaseSettings):
     allowed_hosts: Annotated[list[str], NoDecode] = []
     max_upload_mb: float = Field(512, gt=0, allow_inf_nan=False)
     max_json_mb: float = Field(100, gt=0, allow_inf_nan=False)
+    max_queued_jobs: int = Field(100, ge=1)
     train_timeout: float = Field(3600, gt=0)
     train_memory_mb: int | None = Field(None, gt=0)
+    model_cache_mb: float = Field(1024, gt=0, allow_inf_nan=False)
+    drain_seconds: int = Field(20, ge=0)
     access_log: bool = False
+    database_url: SecretStr | None = None
+    storage_url: str | None = Field(None, pattern=r"^s3://[^/]+")
+    dask_address: str | None = Field(None, pattern=r"^(tcp|tls)://[^/]+:\d+$")
+    dask_tls_ca: FilePath | None = None
+    dask_tls_cert: FilePath | None = None
+    dask_tls_key: FilePath | None = None
+
+    @property
+    def directory(self) -> Path:
+        return self.data_dir.expanduser().resolve()
+
+    def dask_tls(self, role: str) -> dict[str, str]:
+        """The arguments of Dask's `Security`; none for plain TCP."""
+        if self.dask_tls_ca is None:
+            return {}
+        return {
+            "tls_ca_file": str(self.dask_tls_ca),
+            f"tls_{role}_cert": str(self.dask_tls_cert),
+            f"tls_{role}_key": str(self.dask_tls_key),
+        }
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod
@@ -39,17 +63,31 @@ class Settings(BaseSettings):
             raise ValueError("the key must be printable ASCII, with no space at either end")
         return key
 
+    @field_validator("database_url")
+    @classmethod
+    def _names_postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        scheme = "postgresql" if url is None else url.get_secret_value().partition("://")[0]
+        if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+            raise ValueError("it must start with postgresql://; leave it unset for SQLite")
+        return url
+
     @model_validator(mode="after")
-    def _key_beyond_loopback(self) -> Self:
-        if self.api_key is None and not _is_loopback(self.host):
-            raise ValueError(
-                f"other machines could reach {self.host!r}, so it needs an API key; "
-                "set BUNRUI_API_KEY"
-            )
+    def _dask_is_private(self) -> Self:
+        """Dask runs whatever it is sent."""
+        address = urlsplit(self.dask_address or "tcp://localhost")
+        files = [self.dask_tls_ca, self.dask_tls_cert, self.dask_tls_key]
+        if address.scheme == "tcp" and not is_loopback(address.hostname or ""):
+            raise ValueError("beyond loopback, BUNRUI_DASK_ADDRESS must start with tls://")
+        if self.dask_address and not (all(files) if address.scheme == "tls" else not any(files)):
+            raise ValueError("a tls:// Dask address goes with BUNRUI_DASK_TLS_CA, _CERT and _KEY")
         return self
 
 
-def _is_loopback(host: str) -> bool:
+def revealed(secret: SecretStr | None) -> str | None:
+    return None if secret is None else secret.get_secret_value()
+
+
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -60,16 +60,19 @@ def cases():
 
 def record(directory):
     calls = []
-    with Server(directory) as server:
+    with Server(directory, shared={}) as server:
         for training, path, question in cases():
             version = server.train("stored", **training)["version"]
             calls.append(["POST", path, {"model": "stored", "version": version, **question}])
-        server.http.put("/models/stored/aliases/production", json={"version": 2}).raise_for_status()
+        server.set_alias("stored", 1).raise_for_status()
+        server.set_alias("stored", 2, shadow={"version": 3}).raise_for_status()
         dataset = server.post("/datasets", file=b"size;label\n1,5;a\n9;b\n").json()["id"]
         server.post(f"/datasets/{dataset}/rows", rows=[[8, "b"]]).raise_for_status()
         server.train("sizes", "knn", dataset=dataset, params={"k": 1})
         calls.append(["POST", "/models/sizes/versions/1/evaluate", {"dataset": dataset}])
-        for path in ("/models", "/models/stored/versions/production", f"/datasets/{dataset}"):
+        alias = "/models/stored/aliases/production"
+        listed = ["/models", "/models/stored/versions/production", f"/datasets/{dataset}"]
+        for path in (*listed, alias, f"{alias}/history", "/audit?subject=sizes"):
             calls.append(["GET", path, None])
         for call in calls:
             call.append(server.http.request(*call[:2], json=call[2]).raise_for_status().json())

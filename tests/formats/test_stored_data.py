@@ -27,7 +27,7 @@ def check(answer, recorded):
 @pytest.mark.parametrize("number", range(1, int(FORMAT) + 1))
 def test_opens_whole(number, tmp_path):
     directory = shutil.copytree(Path(__file__).with_name(str(number)), tmp_path / "models")
-    with Server(directory) as server:
+    with Server(directory, shared={}) as server:
         for line in (directory / "calls.jsonl").read_text("utf-8").splitlines():
             method, path, body, recorded = json.loads(line)
             check(server.http.request(method, path, json=body).json(), recorded)

@@ -1,9 +1,12 @@
+import json
 import resource
+import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
 
-from tests.server import Server, eventually, problem
+from tests.server import Server, embedded_only, eventually, problem
 from tests.training import XOR
 
 _random = np.random.default_rng(0)
@@ -33,7 +36,7 @@ def test_predictions_go_on_while_a_job_runs_and_is_cancelled(server, name):
     done = server.post("/train", name=name, algorithm="svm", **XOR).json()
     assert done["model"]["version"] == 2
     problem(server.http.post(f"/jobs/{done['id']}/cancel"), 409)
-    assert list((server.data_dir / "inputs").iterdir()) == []
+    eventually(lambda: not server.files.inputs.written_at())
 
 
 def test_a_dead_worker_fails_its_job_and_the_next_one_runs(server, name):
@@ -46,15 +49,18 @@ def test_a_dead_worker_fails_its_job_and_the_next_one_runs(server, name):
 
 def test_a_damaged_artifact_fails_alone(server, name):
     server.train(name, "svm", **XOR)
-    files = set(server.data_dir.rglob("*.joblib"))
+    store = server.files.artifacts
+    files = store.written_at().keys()
     server.train(name, "svm", **XOR)
-    (artifact,) = set(server.data_dir.rglob("*.joblib")) - files
-    artifact.write_bytes(artifact.read_bytes()[:100])
+    (artifact,) = store.written_at().keys() - files
+    store.write(artifact, store.read(artifact)[:100])
     response = server.post("/predict", model=name, rows=[[0, 1]])
     assert problem(response, 500)["code"] == "artifact_damaged"
+    problem(server.set_alias(name, 2), 500)
     assert server.predict(name, version=1, rows=[[0, 1]])["labels"] == ["yes"]
 
 
+@embedded_only
 def test_limits_end_a_job_and_store_nothing(tmp_path):
     with Server(tmp_path, train_timeout=1.5) as server:
         (worker,) = server.training_processes()
@@ -66,7 +72,7 @@ def test_limits_end_a_job_and_store_nothing(tmp_path):
         assert list((tmp_path / "artifacts").iterdir()) == []
 
 
-def test_a_killed_server_loses_no_version_and_leaves_no_job_running(tmp_path):
+def test_a_killed_server_loses_no_version_and_retries_its_job_once(tmp_path):
     with Server(tmp_path) as server:
         server.train("kept", "mlp", **XOR)
         before = server.predict("kept", rows=[[0.2, 0.7]], include=["scores"])
@@ -77,4 +83,57 @@ def test_a_killed_server_loses_no_version_and_leaves_no_job_running(tmp_path):
         eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     with Server(tmp_path) as server:
         assert server.predict("kept", rows=[[0.2, 0.7]], include=["scores"]) == before
-        assert server.job_in(job, "failed")["error"]["code"] == "interrupted"
+        eventually(lambda: server.job_in(job, "running")["retries"] == 1)
+
+
+def test_the_same_idempotency_key_gives_the_same_job(server, name):
+    def send(key, **fields):
+        body = {"name": name, "algorithm": "svm", **XOR, **fields}
+        with server.client() as http:
+            return http.post("/train", json=body, headers={"Idempotency-Key": f"{name} {key}"})
+
+    with ThreadPoolExecutor(6) as pool:
+        answers = [answer.json() for answer in pool.map(send, "aaaaaa")]
+    answers.append(send("a", wait=0).json())
+    assert {(job["id"], job["model"]["version"]) for job in answers} == {(answers[0]["id"], 1)}
+    assert problem(send("a", seed=1), 422)["code"] == "idempotency_key_reused"
+    assert send("b").json()["model"]["version"] == 2
+
+
+def test_events_follow_a_job_to_its_end(server, name):
+    job, seen = start(server, name), []
+    with server.http.stream("GET", f"/jobs/{job}/events") as stream, server.client() as http:
+        assert stream.headers["content-type"].startswith("text/event-stream")
+        for line in filter(None, stream.iter_lines()):
+            seen.append(json.loads(line.removeprefix("data: ")))
+            if seen[-1]["progress"] > 0:
+                http.post(f"/jobs/{job}/cancel")
+    assert [event["status"] for event in seen[-2:]] == ["running", "cancelled"]
+    problem(server.http.get("/jobs/none/events"), 404)
+
+
+def test_what_cannot_fit_is_refused_and_a_stop_drains(tmp_path):
+    limits = {"max_queued_jobs": 1, "train_memory_mb": 500, "drain_seconds": 60}
+    with Server(tmp_path, **limits) as server:
+        wide = {"algorithm": "mlp", "params": {"hidden": [4400, 4400]}}
+        refusal = problem(server.post("/train", name="wide", **XOR, **wide), 422)
+        assert refusal["code"] == "too_large"
+        assert "limit is 500 MB" in refusal["detail"]
+
+        with ThreadPoolExecutor() as pool, server.client() as http:
+            slow = ENDLESS | {"name": "slow", "params": {"max_epochs": 400}}
+            waiting = pool.submit(http.post, "/train", json=slow)
+            eventually(lambda: server.get("/jobs", status="running")["items"])
+            (worker,) = server.training_processes()
+            worker.suspend()  # so that it is sure to be unfinished when the signal comes
+            queued = server.post("/train", name="next", algorithm="svm", **XOR, wait=0).json()["id"]
+            full = server.post("/train", name="more", algorithm="svm", **XOR)
+            assert problem(full, 429)["code"] == "queue_full"
+            assert int(full.headers["retry-after"]) > 0
+            server.process.send_signal(signal.SIGTERM)
+            eventually(lambda: "Shutting down" in server.log())
+            worker.resume()
+            assert waiting.result().status_code == 201
+        server.process.wait(60)
+    with Server(tmp_path) as server:
+        assert server.job_in(queued, "succeeded")["retries"] == 0

@@ -30,7 +30,7 @@ def test_an_alias_needs_a_version_and_a_name_that_is_no_number(server, name):
 
 
 def test_deletion_respects_aliases_and_never_reuses_a_number(server, name):
-    files = set(server.data_dir.rglob("*.joblib"))
+    files = server.files.artifacts.written_at()
     add_versions(server, name, 2)
     server.http.put(f"/models/{name}/aliases/production", json={"version": 1})
     problem(server.http.delete(f"/models/{name}/versions/1"), 409)
@@ -39,7 +39,7 @@ def test_deletion_respects_aliases_and_never_reuses_a_number(server, name):
     problem(server.post("/predict", model=name, version=2, rows=[[0, 1]]), 404)
     assert server.http.delete(f"/models/{name}?force=true").status_code == 204
     problem(server.post("/predict", model=name, rows=[[0, 1]]), 404)
-    assert set(server.data_dir.rglob("*.joblib")) == files
+    assert server.files.artifacts.written_at() == files
     assert add_versions(server, name, 1) == [3]
 
 

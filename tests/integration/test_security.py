@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -6,6 +7,9 @@ import httpx
 import pytest
 
 from tests.server import Server, environment, problem
+from tests.training import XOR
+
+PROBES = r"(/v2)?/health/.*|/ping"
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +30,10 @@ def test_every_route_but_the_probes_needs_the_key(keyed, sent):
         for path, methods in paths.items():
             for method in methods:
                 response = http.request(method, re.sub(r"{\w+}", "iris", path))
-                if path.startswith("/health/"):
+                if re.fullmatch(PROBES, path):
                     assert response.status_code == 200
                 else:
-                    problem(response, 401)
+                    assert response.status_code == 401
 
 
 def test_with_a_key_any_host_name_is_served(keyed):
@@ -62,3 +66,81 @@ def test_an_open_address_needs_a_key(tmp_path):
     result = subprocess.run(command, env=settings, capture_output=True, text=True, timeout=60)
     assert result.returncode == 2
     assert "BUNRUI_API_KEY" in result.stderr
+
+
+LEAST_SCOPE = {
+    "predict": r"POST /(predict|transform|kernels/gram|v2/.*|.*invocations)"
+    r"|GET /(algorithms|metrics|v2.*|models(/{name}(/versions(/{version})?|/aliases/{alias})?)?)",
+    "admin": r"(PUT|DELETE) /models/.*|POST .*/rollback|GET /audit",
+}
+
+
+@pytest.fixture(scope="module")
+def keys(keyed):
+    scopes = ("predict", "train", "admin")
+    return {s: keyed.cli("keys", "create", f"{s}-key", "--scope", s).stdout.strip() for s in scopes}
+
+
+def test_each_route_needs_its_scope(keyed, keys):
+    for path, methods in keyed.get("/openapi.json")["paths"].items():
+        for method in () if re.fullmatch(PROBES, path) else methods:
+            route = f"{method.upper()} {path}"
+            least = next((s for s, of in LEAST_SCOPE.items() if re.fullmatch(of, route)), "train")
+            refused = []
+            for scope, key in keys.items():
+                with keyed.client(key) as http:
+                    status = http.request(method, re.sub(r"{\w+}", "none", path)).status_code
+                refused += [scope] * (status == 403)
+                assert status != 401
+            assert refused == list(keys)[: list(keys).index(least)], route
+
+
+def test_only_an_admin_promotes(keyed, keys, name):
+    with keyed.client(keys["train"]) as http:
+        problem(http.post("/train", json={"name": name, "promote": "always", **XOR}), 403)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "rows"),
+    [("knn", "neighbours"), ("svm", "support_vectors"), ("nearest_prototype", None)],
+)
+def test_a_predict_key_cannot_reach_training_rows(keyed, keys, name, algorithm, rows):
+    table = [[987.125 + at, "zanzibar" if at % 2 else "oslo"] for at in range(4)]
+    keyed.train(name, algorithm, rows=table, labels=[0, 0, 1, 1], scale="none")
+    question = {"model": name, "rows": [[987, "oslo"]], "include": ["explanations"]}
+    for scope in ("predict", "train"):
+        with keyed.client(keys[scope]) as http:
+            (explanation,) = http.post("/predict", json=question).json()["explanations"]
+            shown = (
+                http.get(f"/models/{name}/versions/1").text
+                + http.get(f"/models/{name}/versions").text
+            )
+        assert explanation["contributions"]
+        assert (rows in explanation) == (scope == "train" and rows is not None)
+        assert bool(re.search('zanzibar|987\\.[16]25|"fit":{', shown)) == (scope == "train")
+
+
+def test_stored_keys_close_a_server_and_revoking_all_does_not_open_it(tmp_path):
+    with Server(tmp_path) as server:
+        key = server.cli("keys", "create", "ops", "--scope", "admin").stdout.strip()
+        assert "already" in server.cli("keys", "create", "ops", status=2).stderr
+        problem(server.http.get("/models"), 401)
+        with server.client(key) as http:
+            http.post("/train", json={"name": "m", "algorithm": "svm", **XOR}).raise_for_status()
+            http.put("/models/m/aliases/a", json={"version": 1}, headers={"X-Request-Id": "r7"})
+            http.delete("/models/m?force=true")
+            trail = http.get("/audit").json()["items"]
+            server.cli("keys", "revoke", "ops")
+            problem(http.get("/models"), 401)
+        problem(server.http.get("/models"), 401)
+        (listed,) = json.loads(server.cli("keys", "list", "--json").stdout)
+    assert listed["revoked_at"] and key.startswith(listed["starts_with"])
+    assert [(entry["action"], entry["actor"].partition(":")[0]) for entry in trail] == [
+        ("model.delete", "key"),
+        ("alias.set", "key"),
+        ("version.create", "key"),
+        ("key.create", "cli"),
+    ]
+    assert (trail[1]["request_id"], trail[1]["details"]["version"]) == ("r7", 1)
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert key.encode() not in stored + server.log().encode()

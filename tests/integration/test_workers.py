@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from tests.server import Server, eventually
@@ -39,3 +40,11 @@ def test_no_process_serves_the_old_version_once_a_change_has_answered(servers, n
         assert {answer["version"] for answer in answers()} == {version}
     servers[1].http.delete(f"/models/{name}?force=true")
     assert {answer["code"] for answer in answers()} == {"model_not_found"}
+
+
+def test_blas_threads_do_not_multiply(servers, name):
+    """OpenBLAS sizes its pool from the environment, once, as it loads."""
+    servers[0].train(name, "fisher", **XOR)
+    workers = psutil.Process(servers[0].process.pid).children(recursive=True)
+    assert len(workers) >= 2
+    assert {process.environ().get("OPENBLAS_NUM_THREADS") for process in workers} == {"1"}

@@ -7,33 +7,33 @@ from alembic.migration import MigrationContext
 
 from bunrui.errors import StorageError
 from bunrui.registry import artifacts, tables
-from bunrui.registry.database import Database
-from bunrui.registry.files import FileStore
+from bunrui.registry.database import Sqlite
+from bunrui.registry.files import Directory
 
 
 def test_the_migrations_make_the_declared_tables(tmp_path):
-    database = Database(tmp_path / "registry")
+    database = Sqlite(tmp_path / "registry")
     database.migrate()
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
 
 
 def test_a_registry_from_a_later_release_is_refused(tmp_path):
-    Database(tmp_path / "registry").migrate()
+    Sqlite(tmp_path / "registry").migrate()
     with closing(sqlite3.connect(tmp_path / "registry")) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '999'")
     with pytest.raises(StorageError, match=r"format 999.*upgrade Bunrui"):
-        Database(tmp_path / "registry").migrate()
+        Sqlite(tmp_path / "registry").migrate()
 
 
 def test_an_artifact_from_a_later_release_is_refused(tmp_path):
-    store = artifacts.ArtifactStore(FileStore(tmp_path))
+    store = artifacts.ArtifactStore(Directory(tmp_path))
     with pytest.raises(StorageError, match="upgrade Bunrui"):
-        store.load(store.save("model", {"format": artifacts.FORMAT + 1}))
+        store.load(store.save({"format": artifacts.FORMAT + 1}))
 
 
 def test_a_write_that_fails_leaves_nothing(tmp_path):
-    with pytest.raises(StorageError, match="No space"), FileStore(tmp_path).create("key") as file:
+    with pytest.raises(StorageError, match="No space"), Directory(tmp_path).create("key") as file:
         file.write(b"half")
         raise OSError(28, "No space left on device")
     assert list(tmp_path.iterdir()) == []

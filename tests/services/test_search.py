@@ -8,6 +8,7 @@ from bunrui.data.folds import fingerprints, forward_folds, make_folds
 from bunrui.data.json_table import json_table
 from bunrui.data.selection import select
 from bunrui.schemas.training import TableOptions, TrainRequest
+from bunrui.services.pool import Pool
 from bunrui.services.search.candidates import grid
 from bunrui.services.search.choice import Problem
 from bunrui.services.search.trials import make_trials
@@ -37,14 +38,15 @@ def test_shared_work_gives_the_scores_of_separate_fits(algorithm):
     rows, labels = make_classification(600, 6, n_informative=4, n_classes=3, random_state=0)
     data = select(json_table(rows.tolist()), TableOptions(labels=labels.tolist()), "vector")
     folds = make_folds(fingerprints(data.cells), data.targets, "auto", 0)
-    contest = Problem(data, folds, True, "accuracy", None, 0).contest(
+    contest = Problem(data, folds, True, "accuracy", None, 0, Pool()).contest(
         np.arange(600), 0, lambda: None
     )
     search = {"C": [10, 0.1, 1], "kernel.gamma": [0.2]} if algorithm == "svm" else {"k": [9, 1, 4]}
     family = grid(TrainRequest(name="a", algorithm=algorithm, search=search, scale="none"))
     split = contest.trials.splits[0]
     train, test = (contest.trials.rows[part] for part in split)
-    for candidate, scores in zip(family, contest.arena.scores(family, [split])[0], strict=True):
+    bout = contest.arena.bout((family, [split]), lambda _: None)
+    for candidate, scores in zip(family, bout.scores[0], strict=True):
         if algorithm == "svm":
             oracle = SVC(C=candidate.params["C"], gamma=0.2, decision_function_shape="ovo")
             expected = worst_duels(oracle.fit(rows[train], labels[train]), rows[test])

@@ -19,7 +19,7 @@ The examples run as they stand, from the top down: the first trains the model `x
 others use.
 """
 
-TRAIN_EXAMPLES = {
+TRAIN_EXAMPLES: dict[str, dict[str, Any]] = {
     "Vectors": {
         "name": "xor",
         "algorithm": "svm",
@@ -50,6 +50,12 @@ TRAIN_EXAMPLES = {
         "algorithm": "pca",
         "rows": [[0, 0, 1], [1, 2, 0], [2, 3, 3]],
     },
+}
+TRAIN_EXAMPLES["A second version"] = TRAIN_EXAMPLES["Vectors"] | {"params": {"C": 100}}
+ALIAS_EXAMPLES = {
+    "The first version": {"version": 1},
+    "A canary for a tenth of the requests": {"version": 1, "canary": {"version": 2, "share": 0.1}},
+    "The second version": {"version": 2},
 }
 TRANSFORM_EXAMPLES = {"After the projection's example": {"model": "plane", "rows": [[1, 1, 1]]}}
 EVALUATE_EXAMPLES = {"Vectors": {"rows": [[0.1, 0.9], [0.9, 1]], "labels": ["yes", "no"]}}

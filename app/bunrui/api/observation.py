@@ -9,7 +9,7 @@ from itertools import count
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bunrui.api.security import header
-from bunrui.services.logs import request_id
+from bunrui.calls import request_id
 from bunrui.services.monitoring import Monitor
 
 _USABLE_ID = re.compile(rb"[\w.:-]{1,100}")

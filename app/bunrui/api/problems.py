@@ -17,7 +17,8 @@ from bunrui.schemas.service import Finding, Problem
 _log = logging.getLogger("bunrui")
 MEDIA_TYPE = "application/problem+json"
 _STATUS_OF_TYPE = {InputError: 422, NotFoundError: 404, ConflictError: 409}
-_STATUS_OF_CODE = {"write_failed": 507}
+_STATUS_OF_CODE = {"write_failed": 507, "unavailable": 503, "queue_full": 429}
+_RETRY_AFTER = {429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
 
 
 class HttpError(BunruiError):
@@ -46,7 +47,7 @@ def problem_response(error: BunruiError) -> Response:
         code=error.code,
         errors=[Finding(**finding) for finding in error.findings],
     )
-    headers = error.headers if isinstance(error, HttpError) else None
+    headers = {**_RETRY_AFTER.get(status, {}), **(getattr(error, "headers", None) or {})}
     return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
 
 

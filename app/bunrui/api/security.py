@@ -1,19 +1,24 @@
-"""Who may call: the API key where one is set, and otherwise only this machine's own programs."""
+"""Who may call: API keys where there are any, and otherwise only this machine's own programs."""
 
-import hmac
+import asyncio
 import re
 from collections.abc import Collection
+from typing import get_args
 
-from fastapi import Request
+from fastapi import Depends, Request
 from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from bunrui import calls
 from bunrui.api.problems import HttpError, problem_response
 from bunrui.errors import quote
+from bunrui.schemas import access as scopes
+from bunrui.services.access import Access
 
 _LOOPBACK_HOST = re.compile(r"localhost|127(\.[0-9]{1,3}){3}|\[::1\]")
 _PORT = re.compile(r":[0-9]*$")
+_RANK = {scope: rank for rank, scope in enumerate(get_args(scopes.Scope))}
 
 
 def header(scope: Scope, name: bytes) -> bytes | None:
@@ -23,18 +28,46 @@ def header(scope: Scope, name: bytes) -> bytes | None:
     return None
 
 
+def has_scope(request: Request, needed: scopes.Scope) -> bool:
+    """Only behind a `KeyCheck`."""
+    return _RANK[request.scope["caller"].scope] >= _RANK[needed]
+
+
+def require_scope(request: Request, needed: scopes.Scope, what: str = "This") -> None:
+    if not has_scope(request, needed):
+        own = request.scope["caller"].scope
+        raise HttpError(
+            403, "forbidden_scope", f"{what} needs the {needed} scope, and the key has {own}."
+        )
+
+
 class KeyCheck(SecurityBase):
     """The routers' dependency. As a security scheme, it also gives /docs its Authorize button."""
 
-    def __init__(self, key: str) -> None:
-        self.model, self.scheme_name = HTTPBearer(), "API key"
-        self._key = key.encode()
+    def __init__(self, access: Access, needed: scopes.Scope) -> None:
+        self.model, self.scheme_name = HTTPBearer(), "bearer"
+        self.access, self.needed = access, needed
 
     async def __call__(self, request: Request) -> None:
+        if not self.access.watch.is_current:
+            await asyncio.to_thread(self.access.watch.current)
         scheme, _, key = (header(request.scope, b"authorization") or b"").partition(b" ")
-        if scheme.lower() != b"bearer" or not hmac.compare_digest(key.strip(), self._key):
+        caller = self.access.caller(key.strip() if scheme.lower() == b"bearer" else None)
+        if caller is None:
             detail = "Send a valid API key, as 'Authorization: Bearer <key>'."
             raise HttpError(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+        request.scope["caller"] = caller
+        calls.actor.set(caller.name)
+        require_scope(request, self.needed)
+
+
+class Guards:
+    """For each scope, the dependencies of a route that needs it."""
+
+    def __init__(self, access: Access) -> None:
+        self.predict, self.train, self.admin = (
+            [Depends(KeyCheck(access, scope))] for scope in get_args(scopes.Scope)
+        )
 
 
 class LocalOnly:
@@ -44,11 +77,12 @@ class LocalOnly:
     this machine betrays itself by its Host.
     """
 
-    def __init__(self, app: ASGIApp, allowed_hosts: Collection[str]) -> None:
-        self.app, self.allowed_hosts = app, {host.lower() for host in allowed_hosts}
+    def __init__(self, app: ASGIApp, access: Access, allowed_hosts: Collection[str]) -> None:
+        self.app, self.access = app, access
+        self.allowed_hosts = {host.lower() for host in allowed_hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
+        refusal = self._refusal(scope) if self.access.is_open and scope["type"] == "http" else None
         await (problem_response(refusal) if refusal else self.app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> HttpError | None:

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix
@@ -13,6 +14,7 @@ from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
 LABEL_NAMES = ("label", "class", "target")
+Upload: TypeAlias = bytes | Path
 
 
 class Levels(NamedTuple):

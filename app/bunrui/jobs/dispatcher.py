@@ -1,23 +1,24 @@
 """Feeds queued jobs to the worker.
 
-Every API process has a dispatcher thread, and a file lock lets only one of them act. When its
-process ends, another takes over.
+Every API process has a dispatcher thread, and a file lock lets only one in a data directory act.
+When its process ends, another takes over.
 """
 
 import logging
+import math
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 
-from bunrui.errors import BunruiError, InputError
-from bunrui.jobs.queue import SILENCE_SECONDS, JobQueue
-from bunrui.jobs.work import Outcome, Work, job_error
-from bunrui.jobs.worker import Progress, Worker
-from bunrui.registry.signals import Pulse
+from bunrui.errors import BunruiError, InputError, StorageError, UnavailableError
+from bunrui.jobs.leases import SILENCE_SECONDS, Leases
+from bunrui.jobs.work import Lease, Outcome, Work, job_error
+from bunrui.jobs.worker import Idle, Progress, Worker
 from bunrui.schemas.jobs import JobError
 
 _GLANCE = 0.01
@@ -32,108 +33,155 @@ class JobLimits:
 
 
 class _InterruptedError(Exception):
-    """The job was cancelled, or the server is stopping."""
+    """The lease was lost, or the server's time to stop has run out."""
 
 
 class Dispatcher:
-    def __init__(
-        self, queue: JobQueue, work: Work, limits: JobLimits, lock: Path, pulse: Pulse
-    ) -> None:
-        self.queue, self.work, self.limits, self.pulse = queue, work, limits, pulse
-        self._lock = FileLock(lock)
-        self._stopping = threading.Event()
+    def __init__(self, leases: Leases, work: Work, limits: JobLimits, lock: Path) -> None:
+        self.leases, self.work, self.limits = leases, work, limits
+        self.pulse = leases.storage.signals.pool
+        self.is_leading = False
+        self._lock, self._draining, self._deadline = FileLock(lock), threading.Event(), math.inf
+        self._out_of_touch_at = -math.inf
         self._thread = threading.Thread(target=self._lead, name="dispatcher", daemon=True)
 
-    def start(self) -> None:
+    def __enter__(self) -> Self:
         self._thread.start()
+        return self
 
-    def stop(self) -> None:
-        self._stopping.set()
+    def __exit__(self, *_: object) -> None:
+        if not self.is_draining:
+            self.drain(0)
         self._thread.join()
+
+    def drain(self, seconds: float) -> None:
+        """Take no more jobs. One that has not ended in `seconds` goes back to the queue."""
+        self._deadline = min(self._deadline, time.monotonic() + seconds)
+        self._draining.set()
+
+    @property
+    def is_draining(self) -> bool:
+        return self._draining.is_set()
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() >= self._deadline
 
     def pool_is_alive(self) -> bool:
         """Whether some process on this data directory has lately had a working worker."""
         return self.pulse.age() < SILENCE_SECONDS
 
     def _lead(self) -> None:
-        while not self._stopping.is_set():
+        while not self.is_draining:
             try:
                 with self._lock.acquire(blocking=False):
+                    self.is_leading = True
                     self.pulse.stop()
-                    while not self._stopping.is_set():
+                    while not self.is_draining:
                         self._use_one_worker()
             except Timeout:
-                self._stopping.wait(0.2)
+                self.is_leading = False
+                self._draining.wait(0.2)
             except Exception:
                 _log.exception("The training pool failed, and will start again")
-                self._stopping.wait(1)
+                self.pulse.stop()
+                self._draining.wait(1)
 
     def _use_one_worker(self) -> None:
         worker = Worker(self.work)
         try:
-            while not self._stopping.is_set() and worker.receive(_BEAT / 5) is None:
-                self.queue.recover()
-            while (job_id := self._next_job(worker)) and self._run(worker, job_id):
+            while (lease := self._next_job(worker)) and self._run(worker, lease):
                 pass
         finally:
             worker.kill()
 
-    def _next_job(self, worker: Worker) -> str | None:
-        while not self._stopping.is_set():
-            self.pulse.beat()
-            seen, until = self.queue.changed.read(), time.monotonic() + _BEAT
-            self.queue.recover()
-            if job_id := self.queue.claim():
-                return job_id
-            while self.queue.changed.read() == seen and time.monotonic() < until:
+    def _next_job(self, worker: Worker) -> Lease | None:
+        changed = self.leases.changed
+        while not self.is_draining:
+            seen, until, able = changed.read(), time.monotonic() + _BEAT, worker.is_able
+            if able:
+                self.pulse.beat()
+            elif able is not None:
+                self.pulse.stop()
+            self._recover()
+            with suppress(StorageError):  # the readiness probe reports it
+                if able and (lease := self.leases.claim()):
+                    return lease
+            while (changed.read(), worker.is_able) == (seen, able) and time.monotonic() < until:
                 worker.receive(_GLANCE)  # a sleep that notices the worker's death
-                if self._stopping.is_set():
+                if self.is_draining:
                     return None
         return None
 
-    def _run(self, worker: Worker, job_id: str) -> bool:
+    def _recover(self) -> None:
+        """After an outage every heartbeat is late, so their owners first get time to send one."""
+        try:
+            if time.monotonic() > self._out_of_touch_at + 6 * _BEAT:
+                self.leases.recover()
+            else:
+                self.leases.storage.revision()
+        except StorageError:
+            self._out_of_touch_at = time.monotonic()
+
+    def _run(self, worker: Worker, lease: Lease) -> bool:
         """See a job to its end. False if the worker had to be given up."""
         try:
-            result = self._watch(worker, job_id)
-            if isinstance(result, Outcome):
-                self.queue.succeed(job_id, result)
-            else:
-                self.queue.fail(job_id, result)
+            result = self._watch(worker, lease)
         except _InterruptedError:
             worker.kill()
-            if self.queue.is_running(job_id):
-                self.queue.release(job_id)
-            else:
-                self.queue.clean_up(job_id)
+            with suppress(StorageError):  # the lease then runs out by itself
+                self.leases.release(lease)
             return False
         except BunruiError as error:
             worker.kill()
-            self.queue.fail(job_id, job_error(error))
+            self._record(lease, job_error(error))
             return False
+        self._record(lease, result)
         # A worker that kept much of a large job's memory would count it against the next job.
         return worker.memory() < self.limits.memory_mb * 2**20 * 0.8
 
-    def _watch(self, worker: Worker, job_id: str) -> Outcome | JobError:
-        worker.send(job_id)
+    def _record(self, lease: Lease, result: Outcome | JobError) -> None:
+        """Keeps a result for as long as the database is away."""
+        while True:
+            try:
+                if isinstance(result, Outcome):
+                    self.leases.succeed(lease, result)
+                elif result.code == UnavailableError.code:
+                    self.leases.retry(lease, result)
+                else:
+                    self.leases.fail(lease, result)
+                return
+            except StorageError as error:
+                if isinstance(result, Outcome) and not isinstance(error, UnavailableError):
+                    result = job_error(error)
+                elif self.is_out_of_time:
+                    return
+                self._out_of_touch_at = time.monotonic()
+                time.sleep(_BEAT)
+
+    def _watch(self, worker: Worker, lease: Lease) -> Outcome | JobError:
+        worker.send(lease)
         progress, seen = Progress(0.0, None), b""
         started = last_beat = time.monotonic()
         while True:
             message = worker.receive(5 * _GLANCE)
             if isinstance(message, Outcome | JobError):
                 return message
-            if isinstance(message, Progress):
+            if not isinstance(message, Idle | None):
                 progress = Progress(max(message.share, progress.share), message.stage)
             self._enforce_limits(worker, time.monotonic() - started)
-            running = not self._stopping.is_set()
-            if (signal := self.queue.changed.read()) != seen:
-                seen, running = signal, running and self.queue.is_running(job_id)
-            if time.monotonic() - last_beat > _BEAT:
-                last_beat = time.monotonic()
-                self.pulse.beat()
-                with suppress(BunruiError):  # a busy registry is no reason to lose the work
-                    running = self.queue.heartbeat(job_id, *progress) and running
-                    self.queue.recover(own_job=job_id)
-            if not running:
+            held = True
+            try:
+                if time.monotonic() - last_beat > _BEAT:
+                    last_beat = time.monotonic()
+                    self.pulse.beat()
+                    held = self.leases.renew(lease, *progress)
+                    self._recover()
+                elif (signal := self.leases.changed.read()) != seen:
+                    seen, held = signal, self.leases.holds(lease)
+            except StorageError:  # a registry that is busy or away is no reason to lose the work
+                self._out_of_touch_at = time.monotonic()
+            if not held or self.is_out_of_time:
                 raise _InterruptedError
 
     def _enforce_limits(self, worker: Worker, elapsed: float) -> None:

@@ -7,17 +7,29 @@ from typing import NamedTuple, Protocol, TypeAlias
 from bunrui.errors import BunruiError, InputError, StorageError
 from bunrui.registry.artifacts import Artifact
 from bunrui.registry.files import FileStore
+from bunrui.registry.references import input_keys
 from bunrui.schemas.jobs import JobError
+from bunrui.schemas.releases import Promotion
 from bunrui.schemas.service import Finding
 
 Report: TypeAlias = Callable[[float, str], None]
 """Takes the share done and the stage's name."""
 
 
+class Lease(NamedTuple):
+    """The right to run a job. Only the holder of its newest token can end it."""
+
+    job_id: str
+    token: str
+    production: tuple[int, Artifact, str] | None = None
+    """The version to beat, for `if_better`: its number, artifact and report."""
+
+
 class Outcome(NamedTuple):
     artifact: Artifact
     report: str
     """A TrainingReport as JSON."""
+    promotion: Promotion | None = None
 
 
 class Work(Protocol):
@@ -25,7 +37,10 @@ class Work(Protocol):
 
     def warm_up(self) -> None: ...
 
-    def run(self, job_id: str, report: Report) -> Outcome: ...
+    def is_able(self) -> bool:
+        """Whether what it needs outside this process is there."""
+
+    def run(self, lease: Lease, report: Report) -> Outcome: ...
 
 
 class JobInputs:
@@ -35,23 +50,18 @@ class JobInputs:
         self.files = files
 
     def save(self, job_id: str, request: bytes, upload: bytes | None) -> None:
-        for key, content in zip(_keys(job_id), (request, upload), strict=True):
+        for key, content in zip(input_keys(job_id), (request, upload), strict=True):
             if content is not None:
-                with self.files.create(key) as file:
-                    file.write(content)
+                self.files.write(key, content)
 
-    def load(self, job_id: str) -> tuple[bytes, Path | None]:
-        request, upload = _keys(job_id)
-        content = self.files.path(upload) if self.files.exists(upload) else None
+    def load(self, job_id: str) -> tuple[bytes, bytes | Path | None]:
+        request, upload = input_keys(job_id)
+        content = self.files.content(upload) if self.files.exists(upload) else None
         return self.files.read(request), content
 
     def delete(self, job_id: str) -> None:
-        for key in _keys(job_id):
+        for key in input_keys(job_id):
             self.files.delete(key)
-
-
-def _keys(job_id: str) -> tuple[str, str]:
-    return f"{job_id}.json", f"{job_id}.upload"
 
 
 def job_error(error: BunruiError) -> JobError:

@@ -11,16 +11,17 @@ from typing import NamedTuple, TypeAlias
 
 import psutil
 
-from bunrui.errors import BunruiError, InputError
-from bunrui.jobs.work import Outcome, Work, job_error
+from bunrui.errors import BunruiError, InputError, UnavailableError
+from bunrui.jobs.work import Lease, Outcome, Work, job_error
 from bunrui.schemas.jobs import JobError
 
 _REPORT_INTERVAL = 0.1
+_IDLE_INTERVAL = 1.0
 _log = logging.getLogger("bunrui")
 
 
-class Ready(NamedTuple):
-    pass
+class Idle(NamedTuple):
+    is_able: bool
 
 
 class Progress(NamedTuple):
@@ -28,7 +29,7 @@ class Progress(NamedTuple):
     stage: str | None
 
 
-Message: TypeAlias = Ready | Progress | Outcome | JobError
+Message: TypeAlias = Idle | Progress | Outcome | JobError
 
 
 class WorkerDiedError(BunruiError):
@@ -44,18 +45,25 @@ class Worker:
         self._process = context.Process(target=_serve, args=(work, far_end), daemon=True)
         self._process.start()
         far_end.close()
+        self.is_able: bool | None = None
+        """None until it has warmed up, and after an outage until it has looked again."""
 
-    def send(self, job_id: str) -> None:
+    def send(self, lease: Lease) -> None:
         try:
-            self._pipe.send(job_id)
+            self._pipe.send(lease)
         except OSError:
             raise self._died() from None
 
     def receive(self, timeout: float) -> Message | None:
         try:
-            return self._pipe.recv() if self._pipe.poll(timeout) else None
+            message = self._pipe.recv() if self._pipe.poll(timeout) else None
         except (EOFError, OSError):
             raise self._died() from None
+        if isinstance(message, Idle):
+            self.is_able = message.is_able
+        elif isinstance(message, JobError) and message.code == UnavailableError.code:
+            self.is_able = None
+        return message
 
     def memory(self) -> int:
         try:
@@ -98,14 +106,15 @@ def _serve(work: Work, pipe: Connection) -> None:
         os.nice(10)  # predictions come first; threads inherit this only if they start later
     work.warm_up()
     try:
-        pipe.send(Ready())
         while True:
-            pipe.send(_run(work, pipe.recv(), pipe))
+            pipe.send(Idle(work.is_able()))
+            if pipe.poll(_IDLE_INTERVAL):
+                pipe.send(_run(work, pipe.recv(), pipe))
     except (EOFError, ConnectionError):
         return
 
 
-def _run(work: Work, job_id: str, pipe: Connection) -> Outcome | JobError:
+def _run(work: Work, lease: Lease, pipe: Connection) -> Outcome | JobError:
     last_sent, last_stage, sending = 0.0, "", threading.Lock()
 
     def report(share: float, stage: str) -> None:
@@ -116,12 +125,12 @@ def _run(work: Work, job_id: str, pipe: Connection) -> Outcome | JobError:
                 pipe.send(Progress(share, stage))
 
     try:
-        return work.run(job_id, report)
+        return work.run(lease, report)
     except BunruiError as error:
         return job_error(error)
     except MemoryError:
         detail = "The training needs more memory than there is; use fewer rows or columns."
         return job_error(InputError(detail, code="out_of_memory"))
     except Exception:
-        _log.exception("Job %s failed", job_id)
+        _log.exception("Job %s failed", lease.job_id)
         return job_error(BunruiError("The training failed unexpectedly; the server's log has why."))

@@ -77,6 +77,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     def learn(self, task: Task) -> Fitted:
         """The method itself. Parameters and rows have been checked; `self` is left unchanged."""
 
+    def least_bytes(self, rows: int, width: int, classes: int) -> int:
+        """Memory that a fit is sure to need beside its rows."""
+        return 8 * min(rows, getattr(self, "landmarks", None) or 0) ** 2
+
     def own_kernel(self) -> Kernel | None:
         kernel = getattr(self, "kernel", None)
         return kernel if isinstance(kernel, Kernel | None) else parse_kernel(kernel)

@@ -36,6 +36,10 @@ class Mlp(Classifier):
     class_weight: ClassWeight = None
     random_state: RandomState = 0
 
+    def least_bytes(self, rows: int, width: int, classes: int) -> int:
+        """The weights, their gradient, Adam's two averages and the best weights, in float32."""
+        return 5 * 4 * network.parameter_count([width, *self.hidden, classes])
+
     def learn(self, task: Task) -> Fitted:
         sizes = [task.rows.shape[1], *self.hidden, len(task.classes)]
         if (parameters := network.parameter_count(sizes)) > _MAX_PARAMETERS:

@@ -47,6 +47,9 @@ class Svm(Classifier):
     ] = False
     class_weight: ClassWeight = None
 
+    def least_bytes(self, rows: int, width: int, classes: int) -> int:
+        return 8 * rows * (classes - 1)
+
     def learn(self, task: Task) -> Fitted:
         kernel, origin, rows = task.bind(self.kernel)
         size, classes = len(task.targets), len(task.classes)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import uuid
 from typing import Any, NamedTuple
 
 import joblib
@@ -21,11 +22,9 @@ class ArtifactStore:
     def __init__(self, files: FileStore) -> None:
         self.files = files
 
-    @staticmethod
-    def key_for(job_id: str) -> str:
-        return f"{job_id}.joblib"
-
-    def save(self, key: str, state: dict[str, Any]) -> Artifact:
+    def save(self, state: dict[str, Any], job_id: str = "") -> Artifact:
+        """The job's id keeps a sweep off the file until the job ends."""
+        key = f"{job_id}{uuid.uuid4().hex}.joblib"
         with self.files.create(key) as file:
             joblib.dump({"format": FORMAT, **state}, file)
             file.seek(0)

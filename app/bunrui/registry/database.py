@@ -1,37 +1,38 @@
-"""Transactions on the SQLite registry, and its migrations."""
+"""Transactions on the registry, and its migrations. Writers take turns, as if alone."""
 
 import threading
+import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from bunrui.errors import StorageError
 
-FORMAT = "1"
+FORMAT = "2"
 """The newest migration's revision."""
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        url = URL.create("sqlite", database=str(path))
-        self._engine: Engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1)
-        # SQLite's own wait for a lock is a sleep-and-retry loop; threads queue here instead.
-        self._writer = threading.Lock()
-        event.listen(self._engine, "connect", _configure)
+class Database(ABC):
+    is_shared = False
+    """Whether other hosts may write to it, unheard by this host's signals."""
+
+    def __init__(self, engine: Engine, begin_reading: str, begin_writing: str) -> None:
+        self._engine, self._reading, self._writing = engine, begin_reading, begin_writing
+        self._writer = threading.Lock()  # threads queue here, and not each on a connection
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._transaction("BEGIN") as connection:
+        with self._transaction(self._reading) as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        # A transaction that reads first and asks for the write lock later can be refused outright.
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._writer, self._transaction(self._writing) as connection:
             yield connection
 
     @contextmanager
@@ -42,8 +43,19 @@ class Database:
                 yield connection
         except IntegrityError:
             raise
-        except DatabaseError as error:
-            raise StorageError(f"The registry cannot be used: {error.orig}.") from error
+        except DBAPIError as error:
+            raise self._failure(error) from error
+
+    @abstractmethod
+    def _failure(self, error: DBAPIError) -> StorageError: ...
+
+    @abstractmethod
+    def now(self, connection: Connection) -> float:
+        """The one clock that leases go by."""
+
+    @abstractmethod
+    def after_copying_rows(self, connection: Connection) -> None:
+        """Makes new ids follow those that were copied in."""
 
     def migrate(self) -> None:
         """Safe from several processes at once: the write lock lets one migrate at a time."""
@@ -70,6 +82,26 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+class Sqlite(Database):
+    def __init__(self, path: Path) -> None:
+        self.path, url = path, URL.create("sqlite", database=str(path))
+        engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1)
+        event.listen(engine, "connect", _configure)
+        # A transaction that reads first and asks for the write lock later can be refused outright.
+        super().__init__(engine, "BEGIN", "BEGIN IMMEDIATE")
+
+    def _failure(self, error: DBAPIError) -> StorageError:
+        full = getattr(error.orig, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+        detail = f"The registry cannot be used: {error.orig}."
+        return StorageError(detail, code="write_failed" if full else None)
+
+    def now(self, connection: Connection) -> float:
+        return time.time()
+
+    def after_copying_rows(self, connection: Connection) -> None:
+        """SQLite keeps track by itself."""
 
 
 def _configure(connection: Any, _: object) -> None:

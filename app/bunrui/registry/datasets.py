@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from bunrui.errors import NotFoundError, quote
+from bunrui.registry import audit
 from bunrui.registry.database import Database
 from bunrui.registry.files import FileStore
 from bunrui.registry.paging import page_of
@@ -29,6 +30,7 @@ class DatasetStore:
         }
         with self.database.write() as connection:
             connection.execute(insert(datasets).values(row))
+            audit.record(connection, "dataset.create", dataset_id, rows=summary.rows)
             return _info(_row(connection, dataset_id))
 
     def extend(
@@ -41,6 +43,7 @@ class DatasetStore:
             connection.execute(
                 update(datasets).filter_by(id=dataset_id).values(_state(manifest, summary))
             )
+            audit.record(connection, "dataset.append", dataset_id, rows=summary.rows)
             return _info(_row(connection, dataset_id))
 
     def get(self, dataset_id: str) -> DatasetInfo:
@@ -60,6 +63,7 @@ class DatasetStore:
         with self.database.write() as connection:
             manifest = _manifest(_row(connection, dataset_id))
             connection.execute(delete(datasets).filter_by(id=dataset_id))
+            audit.record(connection, "dataset.delete", dataset_id)
         for part in manifest.parts:
             self.files.delete(part.key)
 

@@ -1,6 +1,7 @@
 """Which artifact answers for a name, a version number or an alias."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bunrui.errors import NotFoundError, quote
 from bunrui.registry.artifacts import Artifact
@@ -9,12 +10,21 @@ from bunrui.schemas.prediction import VersionRef
 PRODUCTION = "production"
 
 
+class Trial(NamedTuple):
+    id: str
+    version: int
+    share: float
+    """Of the requests that it answers: 0 for a shadow."""
+
+
 @dataclass
 class ModelRoutes:
     name: str
     artifacts: dict[int, Artifact] = field(default_factory=dict)
     """By version number, in rising order."""
     aliases: dict[str, int] = field(default_factory=dict)
+    trials: dict[str, Trial] = field(default_factory=dict)
+    """By alias."""
 
     def resolve(self, version: VersionRef | None) -> int:
         if version is None:

@@ -2,6 +2,8 @@
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -17,7 +19,12 @@ from sqlalchemy import (
 metadata = MetaData()
 
 # One row, counting changes to what is served.
-revision = Table("revision", metadata, Column("number", Integer, nullable=False))
+revision = Table(
+    "revision",
+    metadata,
+    Column("number", Integer, nullable=False),
+    Column("registry_id", String(32)),
+)
 
 # Outlives its model, so that a version number is never used twice.
 version_counters = Table(
@@ -58,6 +65,37 @@ aliases = Table(
     Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), nullable=False, index=True),
 )
 
+# An alias's canary, or its shadow if the share is 0.
+trials = Table(
+    "trials",
+    metadata,
+    Column("id", String(32), primary_key=True),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), nullable=False),
+    Column("alias", String(400), nullable=False),
+    Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("share", Double, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("agreed", BigInteger, nullable=False),
+    Column("failed", BigInteger, nullable=False),
+    UniqueConstraint("model_id", "alias"),
+)
+
+# Versions go by number here, because the history outlives them.
+alias_moves = Table(
+    "alias_moves",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("model_id", ForeignKey("models.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("alias", String(400), nullable=False),
+    Column("action", String(20), nullable=False),
+    Column("version", Integer),
+    Column("previous", Integer),
+    Column("undone", Boolean, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("actor", String(400), nullable=False),
+    sqlite_autoincrement=True,
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -73,6 +111,13 @@ jobs = Table(
     Column("started_at", Double),
     Column("heartbeat_at", Double),
     Column("finished_at", Double),
+    Column("lease", String(32)),
+    Column("retries", Integer, nullable=False, server_default="0"),
+    Column("actor", String(400)),
+    Column("promote", String(20)),
+    Column("promotion", JSON(none_as_null=True)),
+    Column("idempotency_key", String(64), index=True, unique=True),
+    Column("request_sha256", String(64)),
     sqlite_autoincrement=True,
 )
 
@@ -94,4 +139,28 @@ traffic = Table(
     Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
     Column("hour", Integer, primary_key=True),
     Column("counts", LargeBinary, nullable=False),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("sha256", String(64), primary_key=True),
+    Column("name", String(400), nullable=False),
+    Column("scope", String(20), nullable=False),
+    Column("starts_with", String(20), nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked_at", Double),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("actor", String(400), nullable=False),
+    Column("action", String(40), nullable=False),
+    Column("subject", String(400), nullable=False, index=True),
+    Column("details", JSON, nullable=False),
+    Column("request_id", String(100)),
+    sqlite_autoincrement=True,
 )

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, Field
 
 from bunrui.schemas.models import VersionInfo
+from bunrui.schemas.releases import Promotion
 from bunrui.schemas.service import Finding
 
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -26,6 +27,8 @@ class JobInfo(BaseModel):
     stage: str | None = Field(description="What a running job is doing.")
     error: JobError | None
     model: VersionInfo | None = Field(description="The version made, unless it has been deleted.")
+    promotion: Promotion | None = Field(description="What came of `promote`, if it was asked for.")
+    retries: int = Field(description="How often it started again after a crash or an outage.")
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

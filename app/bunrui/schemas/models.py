@@ -1,11 +1,11 @@
 """Models and their versions, as the registry reports them."""
 
 from datetime import datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, ConfigDict, Field
 
-from bunrui.schemas.fields import CLOSED, Label
+from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnType, InputKind
 from bunrui.schemas.training import Metric, Scale
 
@@ -96,7 +96,7 @@ class TrainingReport(BaseModel):
         description="The label has the largest weight × probability."
     )
     importance: list[Importance] | None
-    fit: FitInfo
+    fit: FitInfo | None = Field(description="Null for a key that may only predict.")
     warnings: list[str]
 
 
@@ -117,15 +117,3 @@ class ModelInfo(BaseModel):
     latest_version: int
     version_count: int
     created_at: datetime
-
-
-class AliasRequest(BaseModel):
-    model_config = CLOSED
-
-    version: Annotated[StrictInt, Field(ge=1, lt=2**31)]
-
-
-class AliasInfo(BaseModel):
-    name: str
-    alias: str
-    version: int

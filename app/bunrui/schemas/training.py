@@ -9,6 +9,7 @@ from bunrui.schemas.prediction import VersionRef
 from bunrui.schemas.rows import ColumnRef, ColumnType, ReadOptions, Rows
 
 Scale: TypeAlias = Literal["standard", "minmax", "rank", "none"]
+Promote: TypeAlias = Literal["never", "always", "if_better"]
 Validation: TypeAlias = Literal["auto", "none"] | Annotated[StrictInt, Field(ge=2, le=1000)]
 Metric: TypeAlias = Literal[
     "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss"
@@ -103,6 +104,7 @@ class TrainRequest(TableOptions, GivenRows):
     threshold: Threshold | None = Field(
         None, description='Where to cut its probability: a number, "f1", or {"recall": 0.9}.'
     )
+    promote: Promote = Field("never", description="Whether it takes the `production` alias.")
     seed: Seed = Field(0, description="The same request and seed give the same model.")
     wait: Annotated[NonNegative, Field(le=86_400)] = Field(
         60, description="Seconds to wait for the result before answering 202."

@@ -31,7 +31,7 @@ def plain_answer(
 
 
 def full_answer(
-    pipeline: Pipeline, request: PredictRequest, cells: Cells, warnings: list[str]
+    pipeline: Pipeline, request: PredictRequest, cells: Cells, warnings: list[str], shows_rows: bool
 ) -> tuple[dict[str, Any], Array]:
     """The answer's fields, and each row's class before any "none of these"."""
     decision, include = pipeline.decision, request.include
@@ -61,7 +61,7 @@ def full_answer(
         rejected |= novelty > (1 if request.max_novelty is None else request.max_novelty)
         answer |= {"novelty": novelty} if "novelty" in include else {}
     if "explanations" in include:
-        answer["explanations"] = explain(pipeline, cells, scores, chosen)
+        answer["explanations"] = explain(pipeline, cells, scores, chosen, shows_rows)
     for row in np.flatnonzero(rejected):
         answer["labels"][row] = None
     return answer, chosen

@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from bunrui.assessment.decision import Decision, Policy
 from bunrui.assessment.drift import Histograms
-from bunrui.data.encoder import Encoder
 from bunrui.data.folds import Folds, fingerprints, forward_folds, make_folds
 from bunrui.data.selection import LabelledData
 from bunrui.errors import InputError
 from bunrui.learners.task import Task
 from bunrui.schemas.training import Metric, Threshold, TrainRequest
-from bunrui.services.fitting import Result, Stages, prepared
+from bunrui.services.fitting import Result, Stages, fit_classifier, prepared
 from bunrui.services.pipeline import Pipeline, imputation_warnings
+from bunrui.services.pool import Progress
 from bunrui.services.sample import Sample
 from bunrui.services.search.auto import AutoSearch, OutOfTimeError
 from bunrui.services.search.candidates import Candidate, grid
@@ -51,7 +50,9 @@ class Classifying:
             self.threshold = "f1"
         if not (validated or isinstance(self.threshold, float | int | None)):
             raise InputError("This threshold is chosen on held-out rows, so it needs validation.")
-        self.problem = Problem(data, folds, validated, metric, self.positive, request.seed)
+        self.problem = Problem(
+            data, folds, validated, metric, self.positive, request.seed, stages.pool
+        )
 
     def _positive(self) -> int | None:
         request, classes = self.request, self.data.classes
@@ -75,6 +76,8 @@ class Classifying:
     def named(self) -> Result:
         request = self.request
         candidates = [self._prepared(candidate) for candidate in grid(request)]
+        for candidate in candidates:
+            self.stages.require_room(candidate.learner, self.data, len(self.data.classes))
         if not request.search:
             return self._finish(Choice(candidates[0]))
         self.stages.expect(weight := 1 + len(candidates) // 2 + self.problem.folds.count)
@@ -90,12 +93,13 @@ class Classifying:
 
     def automatic(self, auto: Auto, started: float) -> Result:
         request, budget = self.request, self.request.budget
+        self.stages.require_room(None, self.data, len(self.data.classes))
         self.stages.expect(weight := 2 * (self.problem.folds.count + 1))
         scale = request.scale if "scale" in request.model_fields_set else None
         progress = self.stages.begin("searching", weight)
         search = AutoSearch(self.problem, auto.algorithms, scale, started + 0.95 * budget, progress)
         search.run()
-        quickest = search.costs.to_finish(search.winners(0)) if search.winners(0) else 0
+        quickest = search.costs.to_finish(winners) if (winners := search.winners(0)) else 0
         left = started + budget - time.monotonic()
         if quickest > max(left + 0.2 * budget, 1):
             raise InputError(
@@ -135,21 +139,31 @@ class Classifying:
                 self.problem,
                 choice,
                 self._policy,
-                lambda candidate, part: self._fit(candidate, part, check_time).pipeline,
+                lambda: self._begin("validating", check_time),
                 min(effort, _IMPORTANCE_EFFORT),
             )
             warnings += validated.warnings
         elif self.request.validation != "none":
             warnings.append("There are too few rows to validate the model, so it has no metrics.")
-        result = self._fit(choice.final, data, check_time)
-        self._equip(result.pipeline, validated)
+        final = choice.final
+        (fit,) = self.stages.pool.map(
+            fit_classifier,
+            data,
+            [(final, None, self.request.seed)],
+            lambda: self._begin("fitting", check_time),
+        )
+        self._equip(fit.pipeline, validated)
         if choice.leaderboard is not None:
-            result.fitted.facts["leaderboard"] = choice.leaderboard[:200]
-        return replace(
-            result,
+            fit.fitted.facts["leaderboard"] = choice.leaderboard[:200]
+        return Result(
+            final.learner,
+            data,
+            final.scale,
+            *fit,
             metric=self.problem.metric,
             metrics=validated.metrics if validated else None,
             importance=validated.importance if validated else None,
+            scored=validated.scored if validated else None,
             settings={"threshold": "f1", "metric": self.problem.metric}
             if self.threshold == "f1"
             else {},
@@ -161,32 +175,15 @@ class Classifying:
         favours = candidate.learner.favours_some_classes(bool(uneven))
         return Policy(self.frequencies, self.positive, self.threshold, favours)
 
-    def _fit(
-        self, candidate: Candidate, part: LabelledData, check_time: Callable[[float], None] | None
-    ) -> Result:
-        report = self.stages.begin("fitting" if part is self.data else "validating")
+    def _begin(self, stage: str, check_time: Callable[[float], None] | None) -> Progress:
+        report = self.stages.begin(stage)
 
         def progress(share: float) -> None:
             report(share)
             if check_time is not None:
                 check_time(self.stages.seconds_left())
 
-        encoder = Encoder.fit(part.cells, part.schema, candidate.scale)
-        task = Task(
-            encoder.encode(part.cells),
-            part.targets,
-            part.classes,
-            progress,
-            positions=part.positions,
-            seed=self.request.seed,
-            full_report=part is self.data,
-            final_size=self.data.cells.size,
-        )
-        started = time.perf_counter()
-        fitted = candidate.learner.learn(task)
-        seconds = time.perf_counter() - started
-        pipeline = Pipeline(part.schema, encoder, fitted.predictor, part.classes, fitted.projector)
-        return Result(candidate.learner, part, candidate.scale, pipeline, fitted, seconds)
+        return progress
 
     def _equip(self, pipeline: Pipeline, validated: Validated | None) -> None:
         """Adds all that the final model needs beyond its scores."""

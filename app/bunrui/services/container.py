@@ -1,23 +1,35 @@
 """The parts of one running service, as `bootstrap` wires them."""
 
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
-from bunrui.errors import BunruiError
+from bunrui.background import Repeating
+from bunrui.errors import BunruiError, count
 from bunrui.jobs.dispatcher import Dispatcher
-from bunrui.jobs.queue import JobQueue
+from bunrui.registry import orphans
 from bunrui.registry.models import Registry
+from bunrui.registry.storage import Storage
+from bunrui.services import agreement, traffic, watch
+from bunrui.services.access import Access
 from bunrui.services.datasets import Datasets
 from bunrui.services.monitoring import Monitor
 from bunrui.services.prediction import Predictions
+from bunrui.services.releases import Releases
+from bunrui.services.serving import ModelCache
 from bunrui.services.training_job import Trainer
+
+_log = logging.getLogger("bunrui")
 
 
 @dataclass(frozen=True)
 class Services:
+    storage: Storage
+    access: Access
     registry: Registry
-    queue: JobQueue
+    models: ModelCache
+    releases: Releases
     dispatcher: Dispatcher
     trainer: Trainer
     predictions: Predictions
@@ -26,26 +38,34 @@ class Services:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self.dispatcher.start()
-        self.predictions.models.start()
-        self.predictions.traffic.start()
-        try:
+        with ExitStack() as stack:
+            for part in (
+                closing(self.storage.database),
+                Repeating(self.models.watch.poll, watch.POLL_SECONDS),
+                Repeating(lambda: self.monitor.cache_holds(*self.models.tidy()), 0.5),
+                Repeating(self.predictions.traffic.flush, traffic.FLUSH_SECONDS, at_end=True),
+                Repeating(self.predictions.agreements.flush, agreement.FLUSH_SECONDS, at_end=True),
+                Repeating(self._sweep, orphans.GRACE_SECONDS),
+                self.dispatcher,
+            ):
+                stack.enter_context(part)
             yield
-        finally:
-            self.dispatcher.stop()
-            self.predictions.models.stop()
-            self.predictions.traffic.stop()
-            self.registry.database.close()
 
-    def why_not_ready(self) -> str | None:
+    def _sweep(self) -> None:
+        if self.dispatcher.is_leading and (swept := orphans.sweep(self.storage)):
+            _log.info("Deleted %s", count(len(swept), "orphaned file"))
+
+    def why_not_ready(self, only_predict: bool = False) -> str | None:
+        if self.dispatcher.is_draining:
+            return "The server is stopping."
+        if only_predict:
+            return None
         try:
-            self.registry.revision()
+            self.storage.revision()
+            self.storage.files.inputs.check()
+            self.storage.files.artifacts.check()
         except BunruiError as error:
             return error.detail
-        if not (
-            self.queue.inputs.files.is_writable() and self.registry.artifacts.files.is_writable()
-        ):
-            return "The data directory cannot be written."
         if not self.dispatcher.pool_is_alive():
-            return "The training process is not running yet."
-        return "The server is stopping." if self.trainer.stopping else None
+            return "The training process is not running yet, or has no Dask worker."
+        return None

@@ -84,8 +84,7 @@ class Datasets:
             uuid.uuid4().hex,
             request.model_dump(include={*ReadOptions.model_fields}, exclude_unset=True),
         )
-        with self.store.files.create(key) as file:
-            file.write(content)
+        self.store.files.write(key, content)
         try:
             yield DatasetPart(
                 key=key, sha256=digest(content), is_file=upload is not None, options=options

@@ -1,16 +1,19 @@
 """A first model to try the service with."""
 
-import time
+import asyncio
+import math
 
 from bunrui.errors import BunruiError
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.training_job import Trainer
+from bunrui.services.container import Services
 
 DEMO_MODEL = "iris"
 
 
-def train_demo(trainer: Trainer) -> None:
-    """Train on Anderson and Fisher's irises, as scikit-learn ships them. Needs a dispatcher."""
+def train_demo(services: Services) -> None:
+    """Train on Anderson and Fisher's irises, as scikit-learn ships them, unless that is done."""
+    if DEMO_MODEL in services.models.watch.current().routes:
+        return
     from sklearn.datasets import load_iris  # slow, and needed once
 
     iris = load_iris()
@@ -21,8 +24,8 @@ def train_demo(trainer: Trainer) -> None:
         rows=iris.data.tolist(),
         labels=iris.target_names[iris.target].tolist(),
     )
-    job_id = trainer.submit(request, request.model_dump_json().encode(), None)
-    while not (job := trainer.queue.get(job_id)).finished:
-        time.sleep(0.05)
+    with services.running():
+        job_id = services.trainer.submit(request, request.model_dump_json().encode(), None)
+        job = asyncio.run(services.trainer.wait(job_id, math.inf))
     if job.error is not None:
         raise BunruiError(f"The demo model could not be trained: {job.error.detail}")

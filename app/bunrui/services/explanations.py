@@ -18,7 +18,9 @@ _MOST_OCCLUDED_COLUMNS = 1000
 _MOST_EFFORT = 1e11
 
 
-def explain(pipeline: Pipeline, cells: Cells, scores: Array, chosen: Array) -> list[dict[str, Any]]:
+def explain(
+    pipeline: Pipeline, cells: Cells, scores: Array, chosen: Array, shows_rows: bool
+) -> list[dict[str, Any]]:
     """Each is about the score of the row's label, less that of the best other class."""
     columns = min(len(pipeline.schema.names), _MOST_OCCLUDED_COLUMNS)
     most = int(
@@ -36,7 +38,8 @@ def explain(pipeline: Pipeline, cells: Cells, scores: Array, chosen: Array) -> l
         explanation = {"against": pipeline.classes[rival], "margin": margin}
         if pipeline.schema.kind in ("vector", "presence"):
             explanation |= _by_column(pipeline, dense(row)[0], label, rival, margin)
-        explanation |= _by_training_row(pipeline, row, label, rival)
+        if shows_rows:
+            explanation |= _by_training_row(pipeline, row, label, rival)
         explanations.append(explanation)
     return explanations
 

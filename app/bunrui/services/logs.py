@@ -2,12 +2,11 @@
 
 import logging
 import traceback
-from contextvars import ContextVar
 from datetime import UTC, datetime
 
 import orjson
 
-request_id: ContextVar[bytes | None] = ContextVar("request_id", default=None)
+from bunrui.calls import request_id
 
 
 class _JsonLines(logging.Formatter):

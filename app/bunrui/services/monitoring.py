@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+import psutil
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
 from bunrui.errors import BunruiError
 
@@ -28,6 +30,14 @@ class Monitor:
         )
         rows = Counter("bunrui_predicted_rows", "Rows labelled.", ["model"], registry=self._own)
         self._seconds_of, self._rows_of = cache(seconds.labels), cache(rows.labels)
+        self._cache = [
+            Gauge(f"bunrui_loaded_{name}", text, multiprocess_mode="livesum", registry=self._own)
+            for name, text in [("models", "Versions in memory."), ("bytes", "Their size.")]
+        ]
+
+    def cache_holds(self, models: int, size: int) -> None:
+        for gauge, value in zip(self._cache, (models, size), strict=True):
+            gauge.set(value)
 
     def request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._seconds_of(method, route, status).observe(seconds)
@@ -37,6 +47,9 @@ class Monitor:
 
     def collect(self) -> Iterator[Any]:
         shared = os.environ.get(SHARED_DIRECTORY)
+        for file in Path(shared).glob("gauge_livesum_*.db") if shared else ():
+            if not psutil.pid_exists(process := int(file.stem.rpartition("_")[2])):
+                mark_process_dead(process, shared)
         yield from (MultiProcessCollector(None, shared) if shared else self._own).collect()
         jobs = GaugeMetricFamily("bunrui_jobs", "Jobs in the registry.", labels=["status"])
         try:

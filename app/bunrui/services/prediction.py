@@ -1,17 +1,20 @@
 """Labels, scores and projections for new rows, whatever protocol brought them."""
 
 import asyncio
+import random
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bunrui.data.schema import Cells
+from bunrui.data.table import Table
 from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest
+from bunrui.services.agreement import Agreements
 from bunrui.services.answers import full_answer, needs_only_scores, plain_answer
 from bunrui.services.batching import Batcher
 from bunrui.services.gram import gram_matrix
@@ -24,47 +27,58 @@ _INLINE_COST = 2_000_000
 _QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
 
 
+class _Call(NamedTuple):
+    served: Served
+    request: PredictRequest
+    upload: bytes | None
+    shows_rows: bool
+
+
 class Predictions:
-    def __init__(self, models: ModelCache, traffic: Traffic, threads: int) -> None:
-        self.models, self.traffic = models, traffic
+    def __init__(
+        self, models: ModelCache, traffic: Traffic, agreements: Agreements, threads: int
+    ) -> None:
+        self.models, self.traffic, self.agreements = models, traffic, agreements
         self._pool = ThreadPoolExecutor(threads, "predict")
         self._batcher = Batcher()
 
-    async def predict(self, request: PredictRequest, upload: bytes | None) -> dict[str, Any]:
-        """The fields of a Prediction, with matrices left as arrays."""
-        served = await self._served(request, upload)
+    async def predict(
+        self, request: PredictRequest, upload: bytes | None, shows_rows: bool = False
+    ) -> dict[str, Any]:
+        """The fields of a Prediction, with matrices left as arrays.
+
+        `shows_rows` lets explanations name training rows.
+        """
+        served = await self._served(request, upload, random.random())
         if not served.pipeline.classes:
             detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
             raise InputError(detail, code="not_a_classifier")
-        pipeline = served.pipeline
+        pipeline, call = served.pipeline, _Call(served, request, upload, shows_rows)
         quick = request.rows is not None and len(request.rows) * pipeline.cost < _INLINE_COST
         if quick and needs_only_scores(pipeline, request):
-            cells, answer = _read(served, request, None)
-            return answer | self._plain(
-                served, request, cells, await self._batcher.scores(pipeline, cells)
-            )
+            table, cells, answer = _read(served, request, None)
+            scores = await self._batcher.scores(pipeline, cells)
+            self._note(call, table, cells, chosen := scores.argmax(axis=1))
+            return answer | plain_answer(pipeline, request, scores, chosen)
         if quick and request.max_novelty is None and _QUICK_EXTRAS.issuperset(request.include):
-            return self._predict(served, request, None)
-        return await self._in_pool(self._predict, served, request, upload)
+            return self._predict(call)
+        return await self._in_pool(self._predict, call)
 
-    def _predict(
-        self, served: Served, request: PredictRequest, upload: bytes | None
-    ) -> dict[str, Any]:
-        cells, answer = _read(served, request, upload)
+    def _predict(self, call: _Call) -> dict[str, Any]:
+        served, request, upload, shows_rows = call
+        table, cells, answer = _read(served, request, upload)
         pipeline = served.pipeline
         if needs_only_scores(pipeline, request) and not request.include:
             fields = plain_answer(pipeline, request, None, chosen := pipeline.best(cells))
         else:
-            fields, chosen = full_answer(pipeline, request, cells, answer["warnings"])
-        self.traffic.note(served, cells, chosen)
+            fields, chosen = full_answer(pipeline, request, cells, answer["warnings"], shows_rows)
+        self._note(call, table, cells, chosen)
         return answer | fields
 
-    def _plain(
-        self, served: Served, request: PredictRequest, cells: Cells, scores: Array
-    ) -> dict[str, Any]:
-        chosen = scores.argmax(axis=1)
-        self.traffic.note(served, cells, chosen)
-        return plain_answer(served.pipeline, request, scores, chosen)
+    def _note(self, call: _Call, table: Table, cells: Cells, chosen: Array) -> None:
+        self.traffic.note(call.served, cells, chosen)
+        if call.served.rival is not None:
+            self.agreements.note(call.served, call.request, table, chosen)
 
     async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
         return await self._in_pool(_transform, await self._served(request, upload), request, upload)
@@ -72,12 +86,13 @@ class Predictions:
     async def gram(self, request: GramRequest) -> dict[str, Any]:
         return await self._in_pool(gram_matrix, request)
 
-    async def _served(self, request: ModelRequest, upload: bytes | None) -> Served:
+    async def _served(
+        self, request: ModelRequest, upload: bytes | None, draw: float | None = None
+    ) -> Served:
         if (request.rows is None) == (upload is None):
             raise InputError("Send either rows or a file.", code="no_rows")
-        return self.models.peek(request.model, request.version) or await asyncio.to_thread(
-            self.models.get, request.model, request.version
-        )
+        wanted = request.model, request.version, draw
+        return self.models.peek(*wanted) or await asyncio.to_thread(self.models.get, *wanted)
 
     async def _in_pool(
         self, work: Callable[..., dict[str, Any]], *arguments: Any
@@ -92,13 +107,13 @@ def _transform(served: Served, request: TransformRequest, upload: bytes | None) 
     if pipeline.classes and pipeline.projector is None:
         detail = f"Model {quote(served.name)} has no projection; send its rows to /predict."
         raise InputError(detail, code="not_a_projection")
-    cells, answer = _read(served._replace(pipeline=pipeline), request, upload)
+    _, cells, answer = _read(served._replace(pipeline=pipeline), request, upload)
     return answer | {"vectors": np.ascontiguousarray(pipeline.vectors(cells))}
 
 
 def _read(
     served: Served, request: ModelRequest, upload: bytes | None
-) -> tuple[Cells, dict[str, Any]]:
+) -> tuple[Table, Cells, dict[str, Any]]:
     """The rows, and the part of the answer that does not depend on the model's output."""
     table = table_for(served.pipeline.schema, request, request.rows, upload)
     cells, warnings = served.pipeline.read(table, request.date_order)
@@ -106,4 +121,4 @@ def _read(
     if request.keep:
         positions = (table.position(column, "keep") for column in request.keep)
         answer["kept"] = {table.names[at]: table.cells(at) for at in positions}
-    return cells, answer
+    return table, cells, answer

@@ -18,8 +18,9 @@ from bunrui.learners.task import Task
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.hashing import scrambled
 from bunrui.schemas.training import Scale, TableOptions, TrainRequest
-from bunrui.services.fitting import Result, Stages, prepared
+from bunrui.services.fitting import Fit, Result, Stages, prepared
 from bunrui.services.pipeline import Pipeline, imputation_warnings
+from bunrui.services.pool import Progress
 
 _OVERFITTED = 0.2
 
@@ -41,18 +42,19 @@ def train_projection(
     )
     # In an order of their own, so that reordering the rows changes nothing, not even a sign.
     order = np.argsort(hashes, kind="stable")
-    fitter = _Fitter(learner, views, scale, request.seed, stages)
+    fitter = _Fitter(learner, views, scale, request.seed)
+    stages.require_room(learner, views[0], 0)
 
     held_out = None
     if isinstance(learner, TwoViewProjection) and request.validation != "none":
         one_class = np.zeros(len(order), np.intp)
         folds = make_folds(np.asarray(hashes)[order], one_class, request.validation, request.seed)
-        held_out = fitter.held_out_correlations(order, folds)
-    result = fitter.fit(order, "fitting")
+        held_out = fitter.held_out_correlations(order, folds, stages)
+    (fit,) = stages.pool.map(_Fitter.fit, fitter, [order], lambda: stages.begin("fitting"))
     if isinstance(learner, TwoViewProjection):
-        result.fitted.facts["held_out_correlations"] = held_out
-        warnings += _doubts(result.fitted.facts["correlations"], held_out, len(order))
-    return replace(result, warnings=warnings)
+        fit.fitted.facts["held_out_correlations"] = held_out
+        warnings += _doubts(fit.fitted.facts["correlations"], held_out, len(order))
+    return Result(learner, views[0], scale, *fit, warnings=warnings)
 
 
 def _views(
@@ -97,10 +99,8 @@ class _Fitter:
     views: list[Features]
     scale: Scale
     seed: int
-    stages: Stages
 
-    def fit(self, rows: Array, stage: str) -> Result:
-        progress = self.stages.begin(stage)
+    def fit(self, rows: Array, progress: Progress) -> Fit:
         parts = [view.cells.take(rows) for view in self.views]
         encoders = [
             Encoder.fit(cells, view.schema, self.scale if view.schema.kind == "vector" else "none")
@@ -116,20 +116,27 @@ class _Fitter:
             paired = Pipeline(self.views[1].schema, encoders[1], fitted.paired, [])
         pipeline = Pipeline(self.views[0].schema, encoders[0], fitted.predictor, [], paired=paired)
         pipeline.vectors(parts[0].take(slice(16)))  # a model that cannot must never be stored
-        return Result(self.learner, self.views[0], self.scale, pipeline, fitted, seconds)
+        return Fit(pipeline, fitted, seconds)
 
-    def held_out_correlations(self, order: Array, folds: Folds) -> list[float] | None:
+    def products(self, split: tuple[Array, Array], progress: Progress) -> Array:
+        pipeline = self.fit(split[0], progress).pipeline
+        first, second = (view.cells.take(split[1]) for view in self.views)
+        assert pipeline.paired is not None
+        u, v = pipeline.vectors(first), pipeline.paired.vectors(second)
+        return np.sum([u * v, u * u, v * v], axis=1)
+
+    def held_out_correlations(
+        self, order: Array, folds: Folds, stages: Stages
+    ) -> list[float] | None:
         """Pooled over the folds. Each fit centres its projections and gives them variance 1."""
         if folds.count == 0 or min(len(train) for train, _ in folds.splits()) < 2:
             return None
-        self.stages.expect(folds.count)
-        products = []
-        for fold in range(folds.count):
-            pipeline = self.fit(order[folds.of_row != fold], "validating").pipeline
-            first, second = (view.cells.take(order[folds.of_row == fold]) for view in self.views)
-            assert pipeline.paired is not None
-            u, v = pipeline.vectors(first), pipeline.paired.vectors(second)
-            products.append(np.sum([u * v, u * u, v * v], axis=1))
+        stages.expect(folds.count)
+        held = (folds.of_row == fold for fold in range(folds.count))
+        splits = [(order[~out], order[out]) for out in held]
+        products = stages.pool.map(
+            _Fitter.products, self, splits, lambda: stages.begin("validating")
+        )
         width = min(own.shape[1] for own in products)  # a fold may lack a category
         sums = np.sum([own[:, :width] for own in products], axis=0)
         sizes = np.sqrt(sums[1] * sums[2])

@@ -1,101 +1,169 @@
-"""Loaded models, kept in step with the registry without a query for each request."""
+"""Loaded models, up to a bound on their memory. The least recently used makes room."""
 
-import logging
+import sys
 import threading
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
 
-from bunrui.errors import BunruiError, StorageError
-from bunrui.registry.artifacts import Artifact
-from bunrui.registry.models import Registry
-from bunrui.registry.routes import ModelRoutes, no_model
+import numpy as np
+
+from bunrui.errors import NotFoundError, StorageError
+from bunrui.registry.artifacts import Artifact, ArtifactStore
+from bunrui.registry.routes import PRODUCTION, no_model
 from bunrui.schemas.prediction import VersionRef
 from bunrui.services.pipeline import Pipeline
+from bunrui.services.watch import Watch
 
-_POLL = 0.5
-_MAX_LOADED = 128
-_log = logging.getLogger("bunrui")
+_LOADS_AT_ONCE = 8
+
+
+class Rival(NamedTuple):
+    """The other version of a trial, which is to score the same rows."""
+
+    trial_id: str
+    version: int
 
 
 class Served(NamedTuple):
     name: str
     version: int
     pipeline: Pipeline
+    rival: Rival | None = None
 
 
-class _Snapshot(NamedTuple):
-    signal: bytes | None
-    revision: int
-    routes: dict[str, ModelRoutes]
+@dataclass(eq=False)
+class _Loaded:
+    pipeline: Pipeline
+    used: int
+    size: int = 0
+    parts: int = 0
+    """How many attributes the pipeline had when it was measured; some are made on first use."""
+
+    def measure(self) -> None:
+        self.parts, self.size = len(vars(self.pipeline)), footprint(self.pipeline)
 
 
 class ModelCache:
-    def __init__(self, registry: Registry) -> None:
-        self.registry = registry
-        self._snapshot = _Snapshot(None, -1, {})
-        self._loaded: dict[Artifact, Pipeline] = {}
-        self._refreshing, self._loading = threading.Lock(), threading.Lock()
-        self._stopping = threading.Event()
-        self._poller = threading.Thread(target=self._poll, name="registry-poll", daemon=True)
+    def __init__(self, watch: Watch, most_bytes: int) -> None:
+        self.watch, self.most_bytes = watch, most_bytes
+        self.artifacts = ArtifactStore(watch.storage.files.artifacts)
+        self._loaded: dict[Artifact, _Loaded] = {}
+        self._clock, self._changing, self._swept = count(), threading.Lock(), -1
+        self._loading = [threading.Lock() for _ in range(_LOADS_AT_ONCE)]
 
-    def start(self) -> None:
-        self._poller.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._poller.join()
-
-    def peek(self, name: str, version: VersionRef | None) -> Served | None:
-        """The model, if answering needs no disk. Never blocks."""
-        if self._snapshot.signal != self.registry.changed.read():
+    def peek(
+        self, name: str, version: VersionRef | None, draw: float | None = None
+    ) -> Served | None:
+        """The model, if it is at hand. A canary answers if `draw` is under its share."""
+        if not self.watch.is_current:
             return None
-        number, artifact = self._resolve(name, version)
-        pipeline = self._loaded.get(artifact)
-        return None if pipeline is None else Served(name, number, pipeline)
+        try:
+            number, artifact, rival = self._resolve(name, version, draw)
+        except NotFoundError:
+            return None
+        if (loaded := self._loaded.get(artifact)) is None:
+            return None
+        loaded.used = next(self._clock)
+        return Served(name, number, loaded.pipeline, rival)
 
-    def get(self, name: str, version: VersionRef | None) -> Served:
+    def get(self, name: str, version: VersionRef | None, draw: float | None = None) -> Served:
+        self.watch.current()
+        try:
+            self._resolve(name, version, draw)
+        except NotFoundError:
+            self._catch_up()
         while True:
-            self._refresh()
-            number, artifact = self._resolve(name, version)
+            number, artifact, rival = self._resolve(name, version, draw)
             try:
-                return Served(name, number, self._loaded.get(artifact) or self._load(artifact))
+                return Served(name, number, self._load(artifact), rival)
             except StorageError:
-                self._refresh()
-                if self._resolve(name, version) == (number, artifact):
-                    raise  # and otherwise it was deleted while we were loading it
+                self._catch_up()
+                if self._resolve(name, version, draw)[1] != artifact:
+                    continue  # it was deleted while we were loading it
+                if rival is None or self._resolve(name, version, None)[0] == number:
+                    raise
+                draw = None  # a canary that cannot be loaded must cost no request
 
-    def _resolve(self, name: str, version: VersionRef | None) -> tuple[int, Artifact]:
-        routes = self._snapshot.routes.get(name)
+    def _catch_up(self) -> None:
+        self.watch.current()
+        with suppress(StorageError):
+            self.watch.hurry()
+
+    def _resolve(
+        self, name: str, version: VersionRef | None, draw: float | None
+    ) -> tuple[int, Artifact, Rival | None]:
+        routes = self.watch.snapshot.routes.get(name)
         if routes is None:
             raise no_model(name)
-        number = routes.resolve(version)
-        return number, routes.artifacts[number]
+        number, rival = routes.resolve(version), None
+        if draw is not None and (trial := routes.trials.get(str(version or PRODUCTION))):
+            number, other = (
+                (trial.version, number) if draw < trial.share else (number, trial.version)
+            )
+            rival = Rival(trial.id, other)
+        return number, routes.artifacts[number], rival
 
     def _load(self, artifact: Artifact) -> Pipeline:
-        with self._loading:
-            pipeline = self._loaded.get(artifact)
-            if pipeline is None:
-                pipeline = Pipeline.from_state(self.registry.artifacts.load(artifact))
-                kept = list(self._loaded.items())[1 - _MAX_LOADED :]
-                self._loaded = dict([*kept, (artifact, pipeline)])
-            return pipeline
+        loaded = self._loaded.get(artifact)
+        if loaded is None:
+            with self._loading[hash(artifact) % _LOADS_AT_ONCE]:
+                loaded = self._loaded.get(artifact) or self._add(artifact)
+        loaded.used = next(self._clock)
+        return loaded.pipeline
 
-    def _refresh(self, force: bool = False) -> None:
-        with self._refreshing:
-            signal = self.registry.changed.read()  # first, so that a later change is not missed
-            if force or signal != self._snapshot.signal:
-                self._snapshot = _Snapshot(signal, *self.registry.routes())
+    def _add(self, artifact: Artifact) -> _Loaded:
+        pipeline = Pipeline.from_state(self.artifacts.load(artifact))
+        if pipeline.sample is not None:  # the first use builds working copies, which count too
+            pipeline.scores(pipeline.sample.cells.take(slice(1)))
+        loaded = _Loaded(pipeline, next(self._clock))
+        loaded.measure()
+        with self._changing:
+            self._loaded[artifact] = loaded
+            self._make_room()
+        return loaded
 
-    def _poll(self) -> None:
-        """Catches a writer that died between its commit and its signal, and frees the deleted."""
-        swept = -1
-        while not self._stopping.wait(_POLL):
-            try:
-                self._refresh(force=self.registry.revision() != self._snapshot.revision)
-            except BunruiError as error:
-                _log.warning(error.detail)
-            with self._loading:
-                _, revision, routes = self._snapshot
-                if revision != swept:
-                    alive = {a for model in routes.values() for a in model.artifacts.values()}
-                    self._loaded = {a: p for a, p in self._loaded.items() if a in alive}
-                    swept = revision
+    def _make_room(self) -> None:
+        """The model in use stays, even if it alone is over the bound."""
+        excess = sum(loaded.size for loaded in self._loaded.values()) - self.most_bytes
+        while excess > 0 and len(self._loaded) > 1:
+            oldest = min(self._loaded, key=lambda artifact: self._loaded[artifact].used)
+            excess -= self._loaded.pop(oldest).size
+
+    def tidy(self) -> tuple[int, int]:
+        """Frees the deleted, and measures again those that grew. Returns the models and bytes."""
+        with self._changing:
+            revision, routes, _ = self.watch.snapshot
+            if revision != self._swept:
+                alive = {a for model in routes.values() for a in model.artifacts.values()}
+                self._loaded = {a: loaded for a, loaded in self._loaded.items() if a in alive}
+                self._swept = revision
+            for loaded in self._loaded.values():
+                if loaded.parts != len(vars(loaded.pipeline)):
+                    loaded.measure()
+            self._make_room()
+            return len(self._loaded), sum(loaded.size for loaded in self._loaded.values())
+
+
+def footprint(root: object) -> int:
+    """The bytes of all that `root` holds, with shared parts counted once."""
+    total, seen, pending = 0, set(), [root]
+    while pending:
+        part: Any = pending.pop()
+        if id(part) in seen or isinstance(part, type | ModuleType):
+            continue
+        seen.add(id(part))
+        total += sys.getsizeof(part)  # of an array, this includes the data that it owns
+        if isinstance(part, np.ndarray):
+            pending.append(part.base)
+        elif isinstance(part, dict):
+            pending += [*part, *part.values()]
+        elif isinstance(part, list | tuple | set | frozenset):
+            pending += part
+        elif isinstance(part, FunctionType):
+            pending += [cell.cell_contents for cell in part.__closure__ or ()]
+        else:
+            pending += [getattr(part, "__dict__", None), getattr(part, "__self__", None)]
+    return total

@@ -5,8 +5,7 @@ The readers are imported where they are used: a process that sees only JSON neve
 
 import hashlib
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import orjson
 from pydantic import BaseModel, TypeAdapter
@@ -14,14 +13,13 @@ from pydantic import BaseModel, TypeAdapter
 from bunrui.data.joined_table import joined
 from bunrui.data.json_table import json_table
 from bunrui.data.schema import Schema
-from bunrui.data.table import Table
+from bunrui.data.table import Table, Upload
 from bunrui.errors import InputError
-from bunrui.registry.files import FileStore
+from bunrui.registry.files import FileStore, MissingFileError
 from bunrui.schemas.datasets import DatasetPart, Manifest
 from bunrui.schemas.rows import STRUCTURES, ReadOptions, Rows
 from bunrui.schemas.training import GivenRows
 
-Upload: TypeAlias = bytes | Path
 Request = TypeVar("Request", bound=BaseModel)
 
 
@@ -92,10 +90,14 @@ def _part_table(
 ) -> Table:
     from bunrui.data.readers import Expected, read_file
 
-    if not files.exists(part.key):
-        raise InputError("The data set was deleted before it was read.", code="dataset_not_found")
+    try:
+        content = files.content(part.key) if part.is_file else files.read(part.key)
+    except MissingFileError:
+        raise InputError(
+            "The data set was deleted before it was read.", code="dataset_not_found"
+        ) from None
     if not part.is_file:
-        given = GivenRows.model_validate_json(files.read(part.key))
+        given = GivenRows.model_validate_json(content)  # type: ignore[arg-type]
         return json_table(given.rows or [], given.columns)
     expected = Expected([target] if isinstance(target := options.get("target"), str) else [])
     if first is not None:
@@ -103,7 +105,7 @@ def _part_table(
         expected = Expected(
             first.names, True, first.header is not None, index, first.width, first.reading
         )
-    return read_file(files.path(part.key), ReadOptions(**part.options), expected)
+    return read_file(content, ReadOptions(**part.options), expected)
 
 
 def digest(content: Upload) -> str:

@@ -1,27 +1,27 @@
 """Counts what each version is asked, into histograms. No row outlives the next flush."""
 
-import logging
 import threading
 
 import numpy as np
 
 from bunrui.assessment.drift import BINS, missing_and_new, shift
 from bunrui.data.schema import Cells
-from bunrui.errors import BunruiError, InputError, quote
+from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array
 from bunrui.registry.traffic import TrafficStore
 from bunrui.schemas.drift import ClassShare, ColumnDrift, Drift, PredictionDrift
 from bunrui.services.monitoring import Monitor
 from bunrui.services.serving import Served
 
-_FLUSH_SECONDS = 1.0
+FLUSH_SECONDS = 1.0
 _ROWS_A_FLUSH = 500
-_log = logging.getLogger("bunrui")
 
 
 class _Tally:
     def __init__(self, served: Served) -> None:
-        self.served, self.rows, self.requests, self.sampled = served, 0, 0, 0
+        # Not the pipeline itself, which the cache must be free to drop.
+        self.histograms, self.classes = served.pipeline.histograms, len(served.pipeline.classes)
+        self.rows = self.requests = self.sampled = 0
         self.parts: list[tuple[Cells, Array]] = []
 
 
@@ -30,15 +30,6 @@ class Traffic:
         self.store, self.monitor = store, monitor
         self._tallies: dict[tuple[str, int], _Tally] = {}
         self._noting, self._flushing = threading.Lock(), threading.Lock()
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._keep_flushing, name="traffic", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
 
     def note(self, served: Served, cells: Cells, chosen: Array) -> None:
         """Under load, only each second's first rows are binned, and the rest are just counted."""
@@ -53,15 +44,6 @@ class Traffic:
                     cells, chosen = cells.take(some), chosen[some]
                 tally.sampled += len(chosen)
                 tally.parts.append((cells, chosen))
-
-    def _keep_flushing(self) -> None:
-        stopping = False
-        while not stopping:
-            stopping = self._stopping.wait(_FLUSH_SECONDS)
-            try:
-                self.flush()
-            except BunruiError as error:
-                _log.warning(error.detail)
 
     def flush(self) -> None:
         with self._flushing:
@@ -114,13 +96,10 @@ class Traffic:
 
 def _counts(tally: _Tally) -> Array:
     """Rows, requests, each class's predictions, and each column's bins."""
-    pipeline = tally.served.pipeline
     cells, chosen = zip(*tally.parts, strict=True)
-    labels = np.bincount(np.concatenate(chosen), minlength=len(pipeline.classes))
+    labels = np.bincount(np.concatenate(chosen), minlength=tally.classes)
     bins = np.empty(0, np.int64)
-    if pipeline.histograms is not None:
+    if tally.histograms is not None:
         dense = all(isinstance(part.numbers, np.ndarray) for part in cells)
-        bins = sum(
-            map(pipeline.histograms.count, [Cells.joined(cells)] if dense else cells)
-        ).ravel()  # type: ignore[union-attr]
+        bins = sum(map(tally.histograms.count, [Cells.joined(cells)] if dense else cells)).ravel()  # type: ignore[union-attr]
     return np.concatenate([[tally.rows, tally.requests], labels, bins])

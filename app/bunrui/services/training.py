@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from bunrui.data.schema import Schema
 from bunrui.data.screening import why_useless
 from bunrui.data.selection import LabelledData, select, set_aside
-from bunrui.data.table import Table
+from bunrui.data.table import Table, Upload
 from bunrui.data.targets import target_position
-from bunrui.jobs.work import Report
 from bunrui.learners import LEARNERS, Learner
 from bunrui.learners.base import Projection
 from bunrui.schemas.models import ColumnInfo, FitInfo, TrainingReport
@@ -16,39 +16,43 @@ from bunrui.schemas.training import REUSED_SETTINGS, TrainRequest
 from bunrui.services.catalogue import check_request
 from bunrui.services.classifying import Classifying
 from bunrui.services.fitting import Result, Stages
-from bunrui.services.pipeline import Pipeline
 from bunrui.services.projecting import train_projection
 from bunrui.services.search.menu import Auto, kind_of_rows
-from bunrui.services.tables import Upload, digest, new_table, rows_digest, table_for
+from bunrui.services.tables import digest, new_table, rows_digest, table_for
 
 
-def train(
-    request: TrainRequest,
-    upload: Upload | None,
-    report: Report = lambda *_: None,
-    like: Schema | None = None,
-    stored: tuple[Callable[[], Table], str] | None = None,
-) -> tuple[Pipeline, TrainingReport]:
-    """`like` is the schema of `from_version`; `stored` reads the data set, and gives its digest."""
-    learner, stages = check_request(request, upload is not None), Stages(report)
-    started = time.monotonic()
-    report(0.0, "reading")
+@dataclass(frozen=True)
+class Training:
+    request: TrainRequest
+    upload: Upload | None = None
+    like: Schema | None = None
+    """The schema of `from_version`."""
+    stored: tuple[Callable[[], Table], str] | None = None
+    """What reads the data set, and its digest."""
 
-    def table() -> Table:
-        if stored is not None:
-            return stored[0]()
-        if like is not None and upload is not None:
-            return table_for(like, request, None, upload)
-        return new_table(request, upload)
+    def table(self) -> Table:
+        """Nothing keeps it, so its memory is free for the fit."""
+        if self.stored is not None:
+            return self.stored[0]()
+        if self.like is not None and self.upload is not None:
+            return table_for(self.like, self.request, None, self.upload)
+        return new_table(self.request, self.upload)
 
-    if isinstance(learner, Projection):
-        result = train_projection(learner, table(), request, stages, like)
-    else:
-        # Nothing keeps the table, so its memory is free for the fit.
-        job = Classifying(_labelled(table(), request, learner, like), request, stages)
-        result = job.automatic(learner, started) if isinstance(learner, Auto) else job.named()
-    sha256 = stored[1] if stored else rows_digest(request) if upload is None else digest(upload)
-    return result.pipeline, _report(request, result, sha256)
+    def run(self, stages: Stages | None = None) -> tuple[Result, TrainingReport]:
+        request, stages, started = self.request, stages or Stages(), time.monotonic()
+        learner = check_request(request, self.upload is not None)
+        stages.report(0.0, "reading")
+        if isinstance(learner, Projection):
+            result = train_projection(learner, self.table(), request, stages, self.like)
+        else:
+            job = Classifying(_labelled(self.table(), request, learner, self.like), request, stages)
+            result = job.automatic(learner, started) if isinstance(learner, Auto) else job.named()
+        return result, _report(request, result, self._digest())
+
+    def _digest(self) -> str:
+        if self.stored is not None:
+            return self.stored[1]
+        return rows_digest(self.request) if self.upload is None else digest(self.upload)
 
 
 def _labelled(

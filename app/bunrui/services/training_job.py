@@ -1,68 +1,65 @@
-"""Training as a job: queued by an API process, run by the worker.
-
-The learners are imported where they are used: a process that only predicts never loads them.
-"""
+"""Queues trainings, and follows them to their end."""
 
 import asyncio
-import gc
-import threading
+import hashlib
 import time
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import AsyncIterator
 
-from pydantic import BaseModel
-
-from bunrui.data.schema import Schema
-from bunrui.jobs.queue import JobQueue
-from bunrui.jobs.work import JobInputs, Outcome, Report
-from bunrui.numerics.threads import use_threads
-from bunrui.registry.artifacts import ArtifactStore
+from bunrui.errors import InputError, UnavailableError
+from bunrui.jobs.dispatcher import Dispatcher
+from bunrui.jobs.queue import Idempotency, JobQueue
 from bunrui.registry.datasets import DatasetStore
-from bunrui.registry.files import FileStore
-from bunrui.schemas.datasets import Manifest
+from bunrui.registry.models import Registry
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.logs import log_as_json
 from bunrui.services.serving import ModelCache
-from bunrui.services.tables import manifest_digest, require_one_source, stored_table, with_defaults
+from bunrui.services.sizing import require_memory
+from bunrui.services.tables import require_one_source, with_defaults
+from bunrui.services.training_work import Context
 
 _GLANCE = 0.004
-_POLL = 0.5
-_LOADING_FROM_THE_CACHE = 2.0
+_POLL = 0.2
 _WORKER_ANSWERS_WITHIN = 10
 
 
-class _Context(BaseModel):
-    """What the request's references meant when it was sent. The worker has no registry."""
-
-    defaults: dict[str, Any] = {}
-    manifest: Manifest | None = None
-    like: dict[str, Any] | None = None
-
-
 class Trainer:
-    def __init__(self, queue: JobQueue, datasets: DatasetStore, models: ModelCache) -> None:
-        self.queue, self.datasets, self.models = queue, datasets, models
-        self.stopping = False
-        """Set at shutdown, so that callers who are waiting get their job and not a broken pipe."""
+    def __init__(
+        self, queue: JobQueue, dispatcher: Dispatcher, datasets: DatasetStore, models: ModelCache
+    ) -> None:
+        self.queue, self.dispatcher, self.datasets, self.models = (
+            queue,
+            dispatcher,
+            datasets,
+            models,
+        )
 
-    def submit(self, request: TrainRequest, source: bytes, upload: bytes | None) -> str:
-        """`source` is the request as JSON."""
+    def submit(
+        self, request: TrainRequest, source: bytes, upload: bytes | None, key: str | None = None
+    ) -> str:
+        """`source` is the request as JSON. The same `key` and request give the same job."""
+        once = None if key is None else Idempotency(key, _digest(request, upload))
+        if once and (earlier := self.queue.earlier(once)):
+            return earlier
+        self.queue.require_room()
         context = self._context(request)
         require_one_source(request, upload is not None)
+        require_memory(len(source) + len(upload or b""), self.dispatcher.limits.memory_mb)
+        completed = context.completed(request)
+        if request.promote == "if_better" and completed.validation == "none":
+            raise InputError("promote if_better compares held-out rows, so it needs validation.")
         # An idle worker finds any other mistake at once, and spares this process its imports.
         if request.wait < _WORKER_ANSWERS_WITHIN or not self.queue.is_idle():
             from bunrui.services.catalogue import check_request
 
-            check_request(_completed(request, context), upload is not None)
+            check_request(completed, upload is not None)
         order = context.model_dump_json().encode() + b"\n" + source
-        return self.queue.submit(request.name, order, upload)
+        return self.queue.submit(request.name, order, upload, request.promote, once)
 
-    def _context(self, request: TrainRequest) -> _Context:
-        context = _Context()
+    def _context(self, request: TrainRequest) -> Context:
+        context = Context()
         if request.from_version is not None:
-            earlier = self.queue.registry.get_version(request.name, request.from_version)
+            registry = Registry(self.models.watch.storage)
+            earlier = registry.get_version(request.name, request.from_version)
             schema = self.models.get(request.name, earlier.version).pipeline.schema
             context.like = schema.state() | {"levels": []}
             context.defaults = earlier.settings | earlier.model_dump(
@@ -75,56 +72,43 @@ class Trainer:
             context.defaults |= context.manifest.options
         return context
 
-    async def wait(self, job_id: str, seconds: float) -> JobInfo:
-        deadline = time.monotonic() + seconds
+    def get(self, job_id: str) -> JobInfo:
+        """Whoever hears of a new version here can use it here at once, wherever it was made."""
+        job, watch = self.queue.get(job_id), self.models.watch
+        just_ended = job.finished_at and time.time() - job.finished_at.timestamp() < 5
+        if just_ended and watch.storage.database.is_shared:
+            watch.storage.signals.models.bump()
+        return job
+
+    async def follow(self, job_id: str, seconds: float) -> AsyncIterator[JobInfo]:
+        """The job every moment or so, until it ends, `seconds` pass, or the server must stop."""
+        deadline, job = time.monotonic() + seconds, None
         while True:
             seen = self.queue.changed.read()
-            job = await asyncio.to_thread(self.queue.get, job_id)
-            if job.finished or self.stopping or time.monotonic() >= deadline:
-                return job
+            try:
+                job = await asyncio.to_thread(self.get, job_id)
+            except UnavailableError:
+                if job is None:
+                    raise
+            yield job
+            stopping = self.dispatcher.is_draining and (
+                job.status == "queued" or self.dispatcher.is_out_of_time
+            )
+            if job.finished or stopping or time.monotonic() >= deadline:
+                return
             until = min(deadline, time.monotonic() + _POLL)
             while self.queue.changed.read() == seen and time.monotonic() < until:
                 await asyncio.sleep(_GLANCE)
 
-
-@dataclass
-class TrainingWork:
-    inputs: JobInputs
-    artifacts: ArtifactStore
-    datasets: FileStore
-    threads: int
-
-    def warm_up(self) -> None:
-        from bunrui.services import warm_up
-
-        log_as_json()
-        use_threads(self.threads)
-        warm_up.load_the_default_svm()
-        gc.freeze()
-        # On the first start ever this takes a minute, which most jobs need not wait for.
-        self._loading = threading.Thread(target=warm_up.load_the_rest_for_vectors, daemon=True)
-        self._loading.start()
-        self._loading.join(_LOADING_FROM_THE_CACHE)
-
-    def run(self, job_id: str, report: Report) -> Outcome:
-        from bunrui.services.training import train
-
-        order, upload = self.inputs.load(job_id)
-        line, _, source = order.partition(b"\n")
-        context = _Context.model_validate_json(line)
-        request = _completed(TrainRequest.model_validate_json(source), context)
-        if request.algorithm == "auto":
-            self._loading.join()  # so that compiling is not charged to its budget
-        like, manifest = context.like and Schema(**context.like), context.manifest
-        stored = None
-        if manifest is not None:
-            stored = partial(stored_table, self.datasets, manifest), manifest_digest(manifest)
-        pipeline, summary = train(request, upload, report, like or None, stored)
-        artifact = self.artifacts.save(self.artifacts.key_for(job_id), pipeline.state())
-        return Outcome(artifact, summary.model_dump_json())
+    async def wait(self, job_id: str, seconds: float) -> JobInfo:
+        async for job in self.follow(job_id, seconds):
+            last = job
+        return last
 
 
-def _completed(request: TrainRequest, context: _Context) -> TrainRequest:
-    """Parameters that the request gives change the earlier version's, and do not replace them."""
-    params = context.defaults.get("params", {}) | request.params
-    return with_defaults(request, context.defaults).model_copy(update={"params": params})
+def _digest(request: TrainRequest, upload: bytes | None) -> str:
+    """`wait` is left out: a caller may well ask again with less patience."""
+    fields = request.model_dump_json(exclude={"wait"}, exclude_unset=True).encode()
+    return hashlib.sha256(
+        hashlib.sha256(fields).digest() + hashlib.sha256(upload or b"").digest()
+    ).hexdigest()

@@ -8,13 +8,16 @@ import numpy as np
 
 from bunrui.assessment.decision import Decision, Policy
 from bunrui.assessment.metrics import baseline_warnings, metrics_of
+from bunrui.data.folds import Split
 from bunrui.data.selection import LabelledData
 from bunrui.errors import quote_all
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.models import Importance, Metrics
 from bunrui.schemas.training import Target
-from bunrui.services.importance import Shuffler
-from bunrui.services.pipeline import Pipeline
+from bunrui.services.fitting import fit_classifier
+from bunrui.services.importance import Shuffled, Shuffler, importance
+from bunrui.services.pool import Progress
+from bunrui.services.promotion import Scored
 from bunrui.services.search.candidates import Candidate
 from bunrui.services.search.choice import Choice, Problem
 
@@ -26,10 +29,12 @@ class Validated:
     decision: Decision
     metrics: Metrics
     importance: list[Importance] | None
+    scored: Scored
+    """What `metrics` counts: each fold's rows, by the candidate that the fold chose."""
     rows: Array
-    """Those scored."""
     predicted: Array
     probabilities: Array
+    """These three are the final candidate's."""
     warnings: list[str]
 
 
@@ -39,36 +44,54 @@ class _HeldOut(NamedTuple):
     evidence: Array
 
 
+class _Fold(NamedTuple):
+    candidate: Candidate
+    split: Split
+    seed: int
+    shuffler: Shuffler | None
+    """None for a candidate that only this fold chose."""
+
+
+def _score_fold(
+    data: LabelledData, fold: _Fold, progress: Progress
+) -> tuple[_HeldOut, Shuffled | None]:
+    train, test = fold.split
+    pipeline = fit_classifier(data, (fold.candidate, train, fold.seed), progress).pipeline
+    if fold.shuffler is None:
+        scores = pipeline.scores(data.cells.take(test))
+        return _HeldOut(test, scores.argmax(axis=1), scores), None
+    scores, evidence = pipeline.assess(data.cells.take(test))
+    return _HeldOut(test, scores.argmax(axis=1), evidence), fold.shuffler.run(data, pipeline, test)
+
+
 def validate(
     problem: Problem,
     choice: Choice,
     policy_for: Callable[[Candidate], Policy],
-    fit: Callable[[Candidate, LabelledData], Pipeline],
+    begin: Callable[[], Progress],
     effort: float,
 ) -> Validated:
     """`effort` bounds the multiplications spent on the columns' importance."""
     data, splits, policy = problem.data, problem.folds.splits(), policy_for(choice.final)
-    shuffler, parts = Shuffler(data, len(splits), effort, problem.seed), []
-    for train, test in splits:
-        pipeline = fit(choice.final, data.take(train))
-        scores, evidence = pipeline.assess(data.cells.take(test))
-        parts.append(_HeldOut(test, scores.argmax(axis=1), evidence))
-        shuffler.add(pipeline, test)
-    held = _HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+    shuffler = Shuffler(len(splits), effort, problem.seed)
+    folds = [_Fold(choice.final, split, problem.seed, shuffler) for split in splits]
+    folds += [_Fold(own[0], splits[at], problem.seed, None) for at, own in choice.by_fold.items()]
+    parts, shuffled = zip(*problem.pool.map(_score_fold, data, folds, begin), strict=True)
+    held = _HeldOut(*map(np.concatenate, zip(*parts[: len(splits)], strict=True)))
     targets = data.targets[held.rows]
     decision = Decision.fit(held.best, held.evidence, targets, policy)
     predicted, probabilities = _cross_decided(held, targets, policy)
     own = predicted.copy(), probabilities.copy()
 
-    for fold, (candidate, inner_scores, inner_targets) in choice.by_fold.items():
-        train, test = splits[fold]
-        scores = fit(candidate, data.take(train)).scores(data.cells.take(test))
+    for part, (candidate, inner_scores, inner_targets) in zip(
+        parts[len(splits) :], choice.by_fold.values(), strict=True
+    ):
         theirs = decision
         if len(inner_targets):
             inner = inner_scores.argmax(axis=1), inner_scores, inner_targets
             theirs = Decision.fit(*inner, policy_for(candidate))
-        here = np.isin(held.rows, test)
-        predicted[here], probabilities[here] = theirs.decide(scores.argmax(axis=1), scores)
+        here = np.isin(held.rows, part.rows)
+        predicted[here], probabilities[here] = theirs.decide(part.best, part.evidence)
 
     method = ("nested " if choice.leaderboard and len(splits) > 1 else "") + problem.folds.method
     metrics = metrics_of(
@@ -80,9 +103,14 @@ def validate(
         policy.positive,
         problem.folds.groups[held.rows],
     )
-    importance = shuffler.importance(decision, problem.metric)
     return Validated(
-        decision, metrics, importance, held.rows, *own, _warnings(problem, policy, metrics)
+        decision,
+        metrics,
+        importance(data.schema.names, list(filter(None, shuffled)), decision, problem.metric),
+        Scored(data.positions[held.rows], targets, predicted, probabilities),
+        held.rows,
+        *own,
+        _warnings(problem, policy, metrics),
     )
 
 

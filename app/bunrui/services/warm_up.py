@@ -7,18 +7,18 @@ import numpy as np
 from bunrui.kernels import Laplacian, Rbf
 from bunrui.numerics.neighbours import EuclideanSearch
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.training import train
+from bunrui.services.training import Training
 
 _VECTORS = [[float(at), at % 3] for at in range(60)]
 
 
 def _train(algorithm: str, rows: list[Any] = _VECTORS, **fields: Any) -> None:
     request = {"name": "warm-up", "algorithm": algorithm, "labels": [0, 1] * (len(rows) // 2)}
-    train(TrainRequest.model_validate({**request, "rows": rows, **fields}), None)
+    Training(TrainRequest.model_validate({**request, "rows": rows, **fields})).run()
 
 
 def load_the_default_svm() -> None:
-    train(TrainRequest(name="warm-up", algorithm="svm"), b"x,label\n0,a\n5,b\n")
+    Training(TrainRequest(name="warm-up", algorithm="svm"), b"x,label\n0,a\n5,b\n").run()
     _train("svm")
 
 

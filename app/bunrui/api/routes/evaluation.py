@@ -31,7 +31,7 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
     async def evaluate_version(name: ModelName, version: Version, request: Request) -> Evaluation:
         """Score a version on labelled rows. Those that it trained on are scored apart."""
         body, _, upload = await bodies.json_or_form(request, EvaluateRequest)
-        served = await asyncio.to_thread(services.predictions.models.get, name, version)
+        served = await asyncio.to_thread(services.models.get, name, version)
         return await asyncio.to_thread(evaluate, served, body, upload, services.datasets.store)
 
     @router.get("/models/{name}/drift")

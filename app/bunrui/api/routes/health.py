@@ -1,4 +1,6 @@
-from fastapi import APIRouter
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 
 from bunrui.api.problems import HttpError
@@ -15,9 +17,14 @@ def health_routes(services: Services) -> APIRouter:
         return {"live": True}
 
     @router.get("/ready")
-    def ready() -> dict[str, bool]:
-        """The registry, the data directory and the training process all work; otherwise 503."""
-        if reason := services.why_not_ready():
+    def ready(
+        only: Annotated[
+            Literal["predict"] | None,
+            Query(description="For a load balancer: loaded models serve through an outage."),
+        ] = None,
+    ) -> dict[str, bool]:
+        """The registry, the stored files and the training process all work; otherwise 503."""
+        if reason := services.why_not_ready(only_predict=only is not None):
             raise HttpError(503, "not_ready", reason)
         return {"ready": True}
 

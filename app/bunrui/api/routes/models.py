@@ -1,17 +1,16 @@
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from bunrui.api.bodies import BodyReader
-from bunrui.api.documentation import request_body
 from bunrui.api.routes.parameters import ModelName, PageQuery, Version, example
+from bunrui.api.security import Guards, has_scope
 from bunrui.registry.models import Registry
-from bunrui.schemas.fields import Name, NewAlias
-from bunrui.schemas.models import AliasInfo, AliasRequest, ModelInfo, Page, VersionInfo
+from bunrui.schemas.fields import Name
+from bunrui.schemas.models import ModelInfo, Page, VersionInfo
+from bunrui.services.access import without_training_data
 
 
-def model_routes(registry: Registry, bodies: BodyReader) -> APIRouter:
+def model_routes(registry: Registry, guards: Guards) -> APIRouter:
     router = APIRouter(prefix="/models", tags=["Models"])
 
     @router.get("")
@@ -23,35 +22,22 @@ def model_routes(registry: Registry, bodies: BodyReader) -> APIRouter:
         return registry.get_model(name)
 
     @router.get("/{name}/versions")
-    def list_versions(name: ModelName, page: PageQuery) -> Page[VersionInfo]:
-        return registry.list_versions(name, page.limit, page.cursor)
-
-    @router.put(
-        "/{name}/aliases/{alias}",
-        openapi_extra=request_body(AliasRequest, {"The first version": {"version": 1}}),
-    )
-    async def set_alias(
-        name: ModelName, alias: Annotated[NewAlias, example("production")], request: Request
-    ) -> AliasInfo:
-        """Point an alias at a version. `production` answers requests that name none."""
-        version = (await bodies.json(request, AliasRequest)).request.version
-        return await asyncio.to_thread(registry.set_alias, name, alias, version)
-
-    @router.delete("/{name}/aliases/{alias}", status_code=204)
-    def delete_alias(name: ModelName, alias: Annotated[Name, example("production")]) -> None:
-        registry.delete_alias(name, alias)
+    def list_versions(name: ModelName, page: PageQuery, request: Request) -> Page[VersionInfo]:
+        found = registry.list_versions(name, page.limit, page.cursor)
+        found.items = [_as_seen_by(request, version) for version in found.items]
+        return found
 
     @router.get("/{name}/versions/{version}")
-    def get_version(name: ModelName, version: Version) -> VersionInfo:
+    def get_version(name: ModelName, version: Version, request: Request) -> VersionInfo:
         """One version, by number or alias."""
-        return registry.get_version(name, version)
+        return _as_seen_by(request, registry.get_version(name, version))
 
-    @router.delete("/{name}/versions/{version}", status_code=204)
-    def delete_version(name: ModelName, version: Version) -> None:
+    @router.delete("/{name}/versions/{version}", status_code=204, dependencies=guards.admin)
+    def delete_version(name: Annotated[Name, example("plane")], version: Version) -> None:
         """Delete a version that no alias points at. The model goes with its last version."""
         registry.delete_version(name, version)
 
-    @router.delete("/{name}", status_code=204)
+    @router.delete("/{name}", status_code=204, dependencies=guards.admin)
     def delete_model(
         name: Annotated[Name, example("fruit")],
         force: Annotated[bool, Query(description="Delete it even if it has aliases.")] = False,
@@ -59,3 +45,7 @@ def model_routes(registry: Registry, bodies: BodyReader) -> APIRouter:
         registry.delete_model(name, force)
 
     return router
+
+
+def _as_seen_by(request: Request, version: VersionInfo) -> VersionInfo:
+    return version if has_scope(request, "train") else without_training_data(version)

@@ -15,7 +15,7 @@ from bunrui.api.documentation import (
     request_body,
 )
 from bunrui.api.problems import problem_docs
-from bunrui.api.security import header
+from bunrui.api.security import has_scope, header
 from bunrui.schemas.kernels import GramRequest, GramResult
 from bunrui.schemas.prediction import Prediction, PredictRequest, Transformation, TransformRequest
 from bunrui.services.prediction import Predictions
@@ -30,7 +30,9 @@ def add_prediction_routes(
     async def predict(request: Request) -> Response:
         """Label new rows with a trained model."""
         parsed = await bodies.json_or_form(request, PredictRequest)
-        answer = await predictions.predict(parsed.request, parsed.upload)
+        answer = await predictions.predict(
+            parsed.request, parsed.upload, has_scope(request, "train")
+        )
         return await _csv(answer) if _wants_csv(request) else _json(answer)
 
     async def transform(request: Request) -> Response:

@@ -1,10 +1,12 @@
 import asyncio
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import TRAIN_EXAMPLES, request_body
 from bunrui.api.problems import HttpError, status_of
+from bunrui.api.security import require_scope
 from bunrui.errors import StorageError
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.service import Catalogue
@@ -23,10 +25,20 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
         responses={202: {"model": JobInfo, "description": "Still going; follow Location."}},
         openapi_extra=request_body(TrainRequest, TRAIN_EXAMPLES, _FORM_EXAMPLE),
     )
-    async def train(request: Request, response: Response) -> JobInfo:
+    async def train(
+        request: Request,
+        response: Response,
+        idempotency_key: Annotated[
+            str | None,
+            Header(min_length=1, max_length=255, description="Sent again, it gives the same job."),
+        ] = None,
+    ) -> JobInfo:
         """Train and validate a new version of a model."""
         parsed = await bodies.json_or_form(request, TrainRequest)
-        job_id, wait = await asyncio.to_thread(trainer.submit, *parsed), parsed.request.wait
+        if parsed.request.promote != "never":
+            require_scope(request, "admin", "promote")
+        job_id = await asyncio.to_thread(trainer.submit, *parsed, idempotency_key)
+        wait = parsed.request.wait
         del parsed  # the rows need not stay in memory while we wait
         job = await trainer.wait(job_id, wait)
         location = {"Location": f"{request.scope.get('root_path', '')}/jobs/{job_id}"}
@@ -40,6 +52,12 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
         response.status_code = 201 if job.finished else 202
         response.headers.update(location)
         return job
+
+    return router
+
+
+def catalogue_routes() -> APIRouter:
+    router = APIRouter(tags=["Train"])
 
     @router.get("/algorithms")
     def algorithms() -> Catalogue:

@@ -11,10 +11,10 @@ from bunrui.data.readers.layout import Expected
 from bunrui.data.readers.libsvm_file import looks_like_libsvm, read_libsvm
 from bunrui.data.readers.parquet_file import read_parquet
 from bunrui.data.readers.sdf_file import looks_like_sdf, read_sdf
-from bunrui.data.readers.text import ZIP_ERRORS, TextFile, Upload, open_bytes
+from bunrui.data.readers.text import ZIP_ERRORS, TextFile, open_bytes
 from bunrui.data.readers.tu_files import read_tu
 from bunrui.data.readers.xlsx_file import read_xlsx
-from bunrui.data.table import Table
+from bunrui.data.table import Table, Upload
 from bunrui.errors import InputError
 from bunrui.schemas.rows import FileFormat, ReadOptions
 

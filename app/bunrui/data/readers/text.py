@@ -6,15 +6,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO
 
 from charset_normalizer import from_bytes
 
 from bunrui.data.limits import MAX_EXPANDED_BYTES, check_expanded
+from bunrui.data.table import Upload
 from bunrui.errors import InputError, quote
-
-Upload: TypeAlias = bytes | Path
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 """All that a damaged archive can raise."""

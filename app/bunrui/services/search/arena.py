@@ -1,14 +1,17 @@
 """Runs candidates on trials, sharing all that they have in common."""
 
+import threading
+import time
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bunrui.data.encoder import Encoder
 from bunrui.data.folds import Split
 from bunrui.data.selection import LabelledData
+from bunrui.errors import InputError
 from bunrui.kernels import Kernel, Laplacian, Rbf
 from bunrui.learners import Knn, Svm
 from bunrui.learners.task import Task
@@ -17,6 +20,7 @@ from bunrui.numerics.distances import all_distances
 from bunrui.numerics.threads import spread
 from bunrui.predictors.vote import NeighbourVote
 from bunrui.schemas.training import Scale
+from bunrui.services.pool import Progress
 from bunrui.services.search.candidates import Candidate
 
 _MOST_STORED_ROWS = 8000
@@ -26,15 +30,44 @@ _TOLERANCE = 0.02
 _FLOAT32_REACH = 1e4
 
 
+class Bout(NamedTuple):
+    scores: list[list[Array]]
+    """[split][candidate]."""
+    support_shares: list[float | None]
+    seconds: float
+
+
 class Arena:
     """Scaling is fitted once, on all of the rows: it sees no label, and only steers the choice."""
 
-    def __init__(self, data: LabelledData, seed: int, check_time: Callable[[], None]) -> None:
+    def __init__(
+        self, data: LabelledData, seed: int, check_time: Callable[[], None] = lambda: None
+    ) -> None:
         self.data, self.seed, self.check_time = data, seed, check_time
-        self.support_shares: dict[Candidate, float] = {}
+        self._support_shares: dict[Candidate, float] = {}
         self._matrices: dict[Scale, Matrix] = {}
         self._distances: dict[tuple[Scale, str], Array] = {}
         self._gram: tuple[Any, Array | None] = None, None
+        self._in_use = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process builds its own matrices."""
+        return Arena, (self.data, self.seed)
+
+    def bout(
+        self, order: tuple[list[Candidate], list[Split]], progress: Progress
+    ) -> Bout | InputError:
+        with self._in_use:
+            started, own = time.perf_counter(), self.check_time
+            self.check_time = lambda: progress(0.0)
+            try:
+                scores = self._scores(*order)
+            except InputError as error:  # such as a rate that diverges; other families may do
+                return error
+            finally:
+                self.check_time = own
+            shares = [self._support_shares.pop(candidate, None) for candidate in order[0]]
+            return Bout(scores, shares, time.perf_counter() - started)
 
     def matrix(self, scale: Scale) -> Matrix:
         if scale not in self._matrices:
@@ -51,8 +84,7 @@ class Arena:
             self._distances[scale, kernel] = found
         return self._distances[scale, kernel]
 
-    def scores(self, family: Sequence[Candidate], splits: Sequence[Split]) -> list[list[Array]]:
-        """[split][candidate]: the scores of the test rows."""
+    def _scores(self, family: Sequence[Candidate], splits: Sequence[Split]) -> list[list[Array]]:
         first, run = family[0], self._one_by_one
         if isinstance(first.learner, Knn):
             run = self._every_k
@@ -144,7 +176,7 @@ class Arena:
         biases[:, np.arange(classes), np.arange(classes)] = np.inf
         for candidate, step in zip(family, step_of, strict=True):
             in_duels = len(split.train) * (classes - 1)
-            self.support_shares[candidate] = np.count_nonzero(alphas[:, step]) / in_duels
+            self._support_shares[candidate] = np.count_nonzero(alphas[:, step]) / in_duels
         by_step = (pulls[:, :, step] for step in step_of)
         return [
             (own.transpose(1, 0, 2) - own.transpose(1, 2, 0) + biases[step].astype(np.float32)).min(

@@ -98,7 +98,7 @@ class AutoSearch:
             return
         self._check_time()
         for family in self._families(line):
-            self.contest.finish(self.contest.screen(family, views))
+            self.contest.finish(self.contest.screen([family], views))
         affordable = self.winners(_SHARE_FOR_THE_WINNER * self.seconds)
         if affordable:
             self.reserve = _CAUTION * self.costs.to_finish(affordable)

@@ -1,18 +1,18 @@
 """A search's result, and the two searches over a user's own grid."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from bunrui.data.folds import Folds
 from bunrui.data.selection import LabelledData
-from bunrui.learners.task import Task
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.threads import spread
-from bunrui.schemas.training import Metric, Scale
+from bunrui.schemas.training import Metric
+from bunrui.services.pool import Pool, Progress
 from bunrui.services.search.arena import Arena
 from bunrui.services.search.candidates import Candidate
 from bunrui.services.search.contest import Contest, Entry, board_row
@@ -29,11 +29,12 @@ class Problem:
     metric: Metric
     positive: int | None
     seed: int
+    pool: Pool
 
     def contest(self, sample: Array, softness: float, check_time: Callable[[], None]) -> Contest:
         trials = make_trials(self.folds, self.validated, self.data.targets, sample)
         arena = Arena(self.data.take(trials.rows), self.seed, check_time)
-        return Contest(arena, trials, self.metric, self.positive, softness)
+        return Contest(arena, trials, self.metric, self.positive, softness, self.pool)
 
 
 @dataclass(frozen=True)
@@ -67,36 +68,39 @@ def best_validated(
     families: dict[bytes, list[Candidate]] = {}
     for candidate in grid:
         families.setdefault(candidate.family, []).append(candidate)
-    screened = []
-    for family in families.values():
-        screened.append(contest.screen(family, contest.views))
-        progress(0.6 * len(screened) / len(families))
-    for done, entries in enumerate(reversed(screened), 1):
-        contest.finish(entries)
-        progress(0.6 + 0.4 * done / len(families))
+    screened = contest.screen([*families.values()], contest.views, lambda at: progress(0.6 * at))
+    # Backwards, because the last family's Gram matrix is still at hand.
+    contest.finish(screened[::-1], lambda at: progress(0.6 + 0.4 * at))
     if not all(map(contest.ranked, contest.views)):
         raise next(entry.error for entry in contest.entries if entry.error)
     return Choice.of(contest, [contest.ranked(view)[0] for view in contest.views], [])
 
 
-def _risk_bound(tasks: dict[Scale, Task], candidate: Candidate) -> float:
-    return candidate.learner.learn(tasks[candidate.scale]).facts["risk_bound"]
+def _risk_bounds(
+    shared: tuple[Arena, list[Candidate]], rows: Array, progress: Progress
+) -> list[float]:
+    arena, grid = shared
+    tasks = {
+        scale: replace(arena.task(scale, rows, full_report=True), progress=lambda _: progress(0.0))
+        for scale in {candidate.scale for candidate in grid}
+    }
+    return spread(lambda one: one.learner.learn(tasks[one.scale]).facts["risk_bound"], grid)
 
 
 def lowest_bound(
     problem: Problem, grid: list[Candidate], progress: Callable[[float], None]
 ) -> Choice:
     """Chooses with no folds. Each outer fold chooses again, so that the metrics stay honest."""
-    data, arena = problem.data, Arena(problem.data, problem.seed, lambda: None)
+    data, begun = problem.data, count()
     outer = [split.train for split in problem.folds.splits()] if problem.validated else []
-    winners = []
-    for rows in [*outer, np.arange(data.cells.size)]:
-        tasks = {
-            scale: arena.task(scale, rows, full_report=True) for scale in {c.scale for c in grid}
-        }
-        bounds = spread(partial(_risk_bound, tasks), grid)
-        winners.append(grid[int(np.argmin(bounds))])
-        progress(len(winners) / (len(outer) + 1))
+
+    def begin() -> Progress:
+        progress(next(begun) / (len(outer) + 1))
+        return lambda _: None
+
+    shared = Arena(data, problem.seed), grid
+    found = problem.pool.map(_risk_bounds, shared, [*outer, np.arange(data.cells.size)], begin)
+    winners, bounds = [grid[int(np.argmin(bounds))] for bounds in found], found[-1]
     final, none = winners[-1], np.empty(0)
     ranked = sorted(zip(bounds, grid, strict=True), key=lambda pair: pair[0])
     board = [board_row(c, bound, "chosen" if c is final else "finished") for bound, c in ranked]

@@ -1,8 +1,8 @@
 """Races candidates. Each view keeps standings of its own, from the trials that it may use."""
 
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from bunrui.assessment.metrics import quality
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.training import Metric
+from bunrui.services.pool import Pool, Progress
 from bunrui.services.search.arena import Arena
 from bunrui.services.search.candidates import Candidate
 from bunrui.services.search.trials import Trials
@@ -27,6 +28,7 @@ class Entry:
     """By trial."""
     seconds: float = 0.0
     """For one trial."""
+    support_share: float | None = None
     screened: dict[int, float] = field(default_factory=dict)
     """By view: the standing after the first trials."""
     standings: dict[int, float] = field(default_factory=dict)
@@ -36,61 +38,95 @@ class Entry:
 
 class Contest:
     def __init__(
-        self, arena: Arena, trials: Trials, metric: Metric, positive: int | None, softness: float
+        self,
+        arena: Arena,
+        trials: Trials,
+        metric: Metric,
+        positive: int | None,
+        softness: float,
+        pool: Pool,
     ) -> None:
         """`softness` is how much a row's margin counts beside its being right."""
         self.arena, self.trials, self.targets = arena, trials, arena.data.targets
         self.metric, self.positive, self.softness = metric, positive, softness
+        self.pool = pool
         self.entries: list[Entry] = []
         self.handicaps: dict[Candidate, float] = {}
         """In standard errors."""
         self.views = range(len(trials.views))
 
-    def screen(self, family: Sequence[Candidate], views: Collection[int]) -> list[Entry]:
-        """Run the first trials, and enter the family in these views."""
+    def screen(
+        self,
+        families: Sequence[Sequence[Candidate]],
+        views: Collection[int],
+        progress: Progress = lambda _: None,
+    ) -> list[list[Entry]]:
+        """Run the first trials, and enter the families in these views."""
         known = {entry.candidate: entry for entry in self.entries}
-        entries = [known.get(candidate) or Entry(candidate) for candidate in family]
-        self._run(entries, range(min(self.trials.screening, len(self.trials.splits))))
-        self.entries += [entry for entry in entries if entry.candidate not in known]
-        for entry in entries:
+        entered = [[known.get(one) or Entry(one) for one in family] for family in families]
+        first = range(min(self.trials.screening, len(self.trials.splits)))
+        self._run([(entries, first) for entries in entered], progress)
+        for entry in chain(*entered):
+            if entry.candidate not in known:
+                self.entries.append(entry)
             for view in views if entry.error is None else ():
                 entry.screened[view] = self.value(entry, view, self.softness, self.trials.screening)
-        return entries
+        return entered
 
-    def finish(self, entries: Sequence[Entry]) -> None:
-        """Run the other trials for those of one family that some view has not given up."""
+    def finish(
+        self, families: Sequence[Sequence[Entry]], progress: Progress = lambda _: None
+    ) -> None:
+        """Run the other trials for those that some view has not given up."""
         hopeful = {view: self._hopeful(view) for view in self.views}
         errors = [
             self._standard_error(view, self.entries[0].screened.get(view, 0.5))
             for view in self.views
         ]
-        keeping = [[v for v, value in e.screened.items() if value >= hopeful[v]] for e in entries]
-        needed = sorted(
-            {at for views in keeping for view in views for at in self.trials.views[view]}
-        )
-        self._run([entry for entry, views in zip(entries, keeping, strict=True) if views], needed)
-        for entry, views in zip(entries, keeping, strict=True):
-            for view in views if entry.error is None else ():
+        keeping = {
+            entry.candidate: [
+                view for view, value in entry.screened.items() if value >= hopeful[view]
+            ]
+            for entry in chain(*families)
+        }
+        wanted = []
+        for entries in families:
+            kept = [entry for entry in entries if keeping[entry.candidate]]
+            views = {view for entry in kept for view in keeping[entry.candidate]}
+            wanted.append((kept, sorted({at for view in views for at in self.trials.views[view]})))
+        self._run(wanted, progress)
+        for entry in chain(*families):
+            for view in keeping[entry.candidate] if entry.error is None else ():
                 handicap = self.handicaps.get(entry.candidate, 0) * errors[view]
                 entry.standings[view] = self.value(entry, view, self.softness) - handicap
 
-    def _run(self, entries: Sequence[Entry], trials: Sequence[int]) -> None:
-        trials = [at for at in trials if any(at not in e.scores and not e.error for e in entries)]
-        started = time.perf_counter()
-        if not trials:
-            return
-        try:
-            found = self.arena.scores(
-                [e.candidate for e in entries], [self.trials.splits[at] for at in trials]
-            )
-        except InputError as error:  # such as a rate that diverges; the others may still do
-            for entry in entries:
-                entry.error = error
-            return
-        for at, by_candidate in zip(trials, found, strict=True):
-            for entry, scores in zip(entries, by_candidate, strict=True):
-                entry.scores[at] = scores
-                entry.seconds = (time.perf_counter() - started) / len(trials)
+    def _run(self, wanted: Sequence[tuple[list[Entry], Sequence[int]]], progress: Progress) -> None:
+        """A family's trials share a Gram matrix, so they part only to fill idle workers."""
+        bouts, parts = [], max(self.pool.width // len(wanted), 1)
+        for entries, trials in wanted:
+            lacking = [
+                at for at in trials if any(at not in e.scores and not e.error for e in entries)
+            ]
+            bouts += [(entries, lacking[at::parts]) for at in range(min(parts, len(lacking)))]
+        orders = [
+            ([entry.candidate for entry in entries], [self.trials.splits[at] for at in trials])
+            for entries, trials in bouts
+        ]
+        begun, check_time = count(), self.arena.check_time
+
+        def begin() -> Progress:
+            progress(next(begun) / len(bouts))
+            return lambda _: check_time()
+
+        for (entries, trials), bout in zip(
+            bouts, self.pool.map(Arena.bout, self.arena, orders, begin), strict=True
+        ):
+            for place, entry in enumerate(entries):
+                if isinstance(bout, InputError):
+                    entry.error = bout
+                    continue
+                entry.scores |= {at: of[place] for at, of in zip(trials, bout.scores, strict=True)}
+                entry.seconds = bout.seconds / len(trials)
+                entry.support_share = bout.support_shares[place]
 
     def _hopeful(self, view: int) -> float:
         best = max((entry.screened.get(view, -np.inf) for entry in self.entries), default=-np.inf)

@@ -64,7 +64,7 @@ class Costs:
         candidate, splits = entry.candidate, self.contest.trials.splits
         cell = _A_RANKED_CELL if candidate.scale == "rank" else _A_CELL
         overhead = _slowness() * (_A_FIT + cell * self.size * self.width) / 1e9
-        share = self.contest.arena.support_shares.get(candidate)
+        share = entry.support_share
         kernel = (candidate.params.get("kernel") or {}).get("type")
         if share is not None and kernel in _FEATURE:
             # Where classes part cleanly, a larger table needs a smaller share of support vectors.

@@ -1,0 +1,57 @@
+import asyncio
+from typing import Annotated, TypeAlias
+
+from fastapi import APIRouter, Query, Request
+
+from bunrui.api.bodies import BodyReader
+from bunrui.api.documentation import ALIAS_EXAMPLES, request_body
+from bunrui.api.routes.parameters import ModelName, PageQuery, example
+from bunrui.api.security import Guards
+from bunrui.schemas.fields import Name, NewAlias
+from bunrui.schemas.models import Page
+from bunrui.schemas.releases import AliasInfo, AliasMove, AliasRequest
+from bunrui.services.releases import Releases
+
+Alias: TypeAlias = Annotated[Name, example("production")]
+Force: TypeAlias = Annotated[bool, Query(description="Move it even if the columns differ.")]
+
+
+def release_routes(releases: Releases, guards: Guards, bodies: BodyReader) -> APIRouter:
+    router = APIRouter(prefix="/models/{name}/aliases/{alias}")
+
+    @router.put(
+        "",
+        dependencies=guards.admin,
+        openapi_extra=request_body(AliasRequest, ALIAS_EXAMPLES),
+        tags=["Releases"],
+    )
+    async def set_alias(
+        name: ModelName,
+        alias: Annotated[NewAlias, example("production")],
+        request: Request,
+        force: Force = False,
+    ) -> AliasInfo:
+        """Point an alias at a version. `production` answers requests that name none."""
+        asked = (await bodies.json(request, AliasRequest)).request
+        asked.force |= force
+        return await asyncio.to_thread(releases.set, name, alias, asked)
+
+    @router.get("", tags=["Releases"])
+    def get_alias(name: ModelName, alias: Alias) -> AliasInfo:
+        """Its version, and how well any canary or shadow agrees with that."""
+        return releases.aliases.get(name, alias)
+
+    @router.get("/history", dependencies=guards.train, tags=["Releases"])
+    def alias_history(name: ModelName, alias: Alias, page: PageQuery) -> Page[AliasMove]:
+        return releases.aliases.history(name, alias, page.limit, page.cursor)
+
+    @router.post("/rollback", dependencies=guards.admin, tags=["Releases"])
+    def roll_back(name: ModelName, alias: Alias, force: Force = False) -> AliasInfo:
+        """Back to the version before. Each call goes one further back."""
+        return releases.roll_back(name, alias, force)
+
+    @router.delete("", status_code=204, dependencies=guards.admin, tags=["Models"])
+    def delete_alias(name: ModelName, alias: Alias) -> None:
+        releases.aliases.delete(name, alias)
+
+    return router

@@ -1,0 +1,55 @@
+import os
+import socket
+from typing import Annotated
+
+import typer
+
+from bunrui.cli.options import DataDir, setting, settings_from
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel="Operate")
+def serve(
+    host: Annotated[str | None, setting("host", "Beyond loopback, needs an API key.")] = None,
+    port: Annotated[int | None, setting("port", "The port to listen on.")] = None,
+    workers: Annotated[int | None, setting("workers", "How many API processes.")] = None,
+    data_dir: DataDir = None,
+    demo: Annotated[bool, typer.Option("--demo", help="First train a model `iris`.")] = False,
+) -> None:
+    """Start the service. Each option is also an environment variable, BUNRUI_<NAME>."""
+    settings = settings_from(
+        host=host, port=port, workers=workers, data_dir=data_dir, demo=demo or None
+    )
+    counters = settings.directory / "metrics" / f"{socket.gethostname()}-{settings.port}"
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)  # read when its library is imported
+
+    import uvicorn
+
+    from bunrui.bootstrap import prepare
+    from bunrui.services.logs import log_as_json
+
+    log_as_json()
+    prepare(settings, counters)
+    uvicorn.run(
+        "bunrui.bootstrap:build_app",
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        access_log=False,
+        log_config=None,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=75,  # past a proxy's 60, or it could reuse a connection as we close it
+        timeout_graceful_shutdown=max(settings.drain_seconds + 2, 20),
+        timeout_worker_healthcheck=60,
+    )
+
+
+@commands.command("compile", rich_help_panel="Operate")
+def compile_loops() -> None:
+    """Compile the training loops now, so that the first start need not."""
+    from bunrui.services.warm_up import load_compiled_code
+
+    load_compiled_code()

@@ -1,0 +1,26 @@
+"""API keys and the audit trail."""
+
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+Scope: TypeAlias = Literal["predict", "train", "admin"]
+"""Each includes those before it."""
+
+
+class KeyInfo(BaseModel):
+    name: str
+    scope: Scope
+    starts_with: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class AuditEntry(BaseModel):
+    at: datetime
+    actor: str = Field(description="Such as `key:ci` or `cli:alice`.")
+    action: str = Field(description="Such as `alias.set` or `version.delete`.")
+    subject: str = Field(description="The model, data set or key.")
+    details: dict[str, Any]
+    request_id: str | None

@@ -1,0 +1,87 @@
+"""Aliases, their trials and their history."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
+
+from bunrui.schemas.fields import CLOSED, Share
+from bunrui.schemas.training import Metric
+
+VersionNumber: TypeAlias = Annotated[StrictInt, Field(ge=1, lt=2**31)]
+Move: TypeAlias = Literal["set", "promote", "rollback", "delete"]
+
+
+class Shadow(BaseModel):
+    """Scores the alias's requests too, and answers none."""
+
+    model_config = CLOSED
+
+    version: VersionNumber
+
+
+class Canary(Shadow):
+    """Answers a share of the alias's requests."""
+
+    share: Annotated[Share, Field(gt=0)]
+
+
+class AliasRequest(BaseModel):
+    model_config = CLOSED
+
+    version: VersionNumber
+    canary: Canary | None = None
+    shadow: Shadow | None = None
+    force: StrictBool = Field(False, description="Move it even if the columns differ.")
+
+    @property
+    def trial(self) -> Shadow | None:
+        return self.canary or self.shadow
+
+    @model_validator(mode="after")
+    def _one_other_version(self) -> Self:
+        if self.canary and self.shadow:
+            raise ValueError("an alias takes a canary or a shadow, not both")
+        if self.trial and self.trial.version == self.version:
+            raise ValueError("a canary or shadow must be another version than the alias's")
+        return self
+
+
+class Agreement(BaseModel):
+    rows: int = Field(description="Scored by both versions since the alias was last set.")
+    agreed: int = Field(description="Those that got the same label.")
+    failed: int = Field(description="Those that one of the versions could not score.")
+    rate: float | None
+
+
+class AliasInfo(BaseModel):
+    name: str
+    alias: str
+    version: int
+    canary: Canary | None = None
+    shadow: Shadow | None = None
+    agreement: Agreement | None = None
+
+
+class AliasMove(BaseModel):
+    action: Move
+    version: int | None
+    previous: int | None
+    at: datetime
+    actor: str
+
+
+class Comparison(BaseModel):
+    metric: Metric
+    rows: int
+    score: float
+    production_score: float
+
+
+class Promotion(BaseModel):
+    """What came of a training's `promote`."""
+
+    promoted: bool
+    reason: str
+    production_version: int | None = Field(None, description="The one that had the alias before.")
+    comparison: Comparison | None = None

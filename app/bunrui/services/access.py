@@ -1,0 +1,47 @@
+"""Who a key belongs to, and what they may see."""
+
+from bunrui.registry.keys import Caller, key_digest
+from bunrui.schemas.models import VersionInfo
+from bunrui.services.watch import Watch
+
+_LOCAL, _ADMIN = Caller("local", "admin"), Caller("BUNRUI_API_KEY", "admin")
+_PUBLIC_KERNEL_FIELDS = (bool, int, float)
+
+
+class Access:
+    def __init__(self, watch: Watch, admin_key: str | None) -> None:
+        self.watch = watch
+        self._admin = admin_key and key_digest(admin_key.encode())
+
+    @property
+    def is_open(self) -> bool:
+        """A revoked key counts, so that revoking the last one does not let everyone in."""
+        return not (self._admin or self.watch.snapshot.callers)
+
+    def caller(self, key: bytes | None) -> Caller | None:
+        if self.is_open:
+            return _LOCAL
+        if key is None:
+            return None
+        # Comparing digests leaks nothing by its timing: nobody can steer a digest.
+        digest = key_digest(key)
+        return _ADMIN if digest == self._admin else self.watch.snapshot.callers.get(digest)
+
+
+def without_training_data(version: VersionInfo) -> VersionInfo:
+    """Prototypes, categories, quoted cells and a kernel's network all come from training rows."""
+    params = dict(version.params)
+    if kernel := params.get("kernel"):
+        params["kernel"] = {"type": kernel["type"]} | {
+            name: value
+            for name, value in kernel.items()
+            if isinstance(value, _PUBLIC_KERNEL_FIELDS)
+        }
+    hidden: dict[str, object] = {
+        "fit": None,
+        "features": None,
+        "warnings": [],
+        "dropped": [],
+        "settings": {},
+    }
+    return version.model_copy(update=hidden | {"params": params, "reading": {}})

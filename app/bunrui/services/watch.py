@@ -1,0 +1,67 @@
+"""What is served and who may call, kept in step with the registry without a query a request."""
+
+import threading
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from bunrui.errors import UnavailableError
+from bunrui.registry.keys import Caller, callers
+from bunrui.registry.lookups import routes_of
+from bunrui.registry.routes import ModelRoutes
+from bunrui.registry.storage import Storage
+from bunrui.registry.tables import revision
+
+POLL_SECONDS = 0.4
+
+
+class Snapshot(NamedTuple):
+    revision: int
+    routes: dict[str, ModelRoutes]
+    callers: dict[str, Caller | None]
+
+
+class Watch:
+    def __init__(self, storage: Storage) -> None:
+        self.storage, self._signal = storage, storage.signals.models
+        self._refreshing, self._in_touch = threading.Lock(), True
+        self._seen = self._signal.read()
+        self.snapshot = self._read()
+
+    @property
+    def is_current(self) -> bool:
+        return self._seen == self._signal.read()
+
+    def current(self) -> Snapshot:
+        """While the database is away, the last snapshot stands."""
+        if not self.is_current:
+            with self._refreshing:
+                signal = self._signal.read()  # first, so that a later change is not missed
+                if signal != self._seen:
+                    try:
+                        self.snapshot = self._read()
+                    except UnavailableError:
+                        self._in_touch = False
+                    self._seen = signal
+        return self.snapshot
+
+    def poll(self) -> None:
+        """Catches other hosts, and a writer that died between its commit and its signal."""
+        try:
+            if self.storage.revision() != self.snapshot.revision:
+                with self._refreshing:
+                    self.snapshot = self._read()
+        except UnavailableError:
+            self._in_touch = False
+            raise
+        self._in_touch = True
+
+    def hurry(self) -> None:
+        """Does not wait for the next poll to hear of what another host may just have done."""
+        if self.storage.database.is_shared and self._in_touch:
+            self.poll()
+
+    def _read(self) -> Snapshot:
+        with self.storage.database.read() as connection:
+            number = connection.execute(select(revision.c.number)).scalar_one()
+            return Snapshot(number, routes_of(connection), callers(connection))

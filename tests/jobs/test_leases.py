@@ -1,0 +1,75 @@
+import pytest
+from sqlalchemy import func, select, update
+
+from bunrui.jobs.leases import Leases
+from bunrui.jobs.queue import JobQueue
+from bunrui.jobs.work import Outcome
+from bunrui.registry.artifacts import ArtifactStore
+from bunrui.registry.storage import Storage
+from bunrui.registry.tables import jobs, versions
+from bunrui.schemas.releases import Promotion
+
+
+@pytest.fixture
+def storage(tmp_path):
+    return Storage.open(tmp_path)
+
+
+def submit(storage, promote="never"):
+    return JobQueue(storage, 10).submit("model", b"{}", None, promote, None)
+
+
+def outcome(storage, promotion=None):
+    report = '{"classes": [0, 1], "input": "vector", "columns": []}'
+    return Outcome(ArtifactStore(storage.files.artifacts).save({}), report, promotion)
+
+
+def fall_silent(storage):
+    with storage.database.write() as connection:
+        connection.execute(update(jobs).values(heartbeat_at=jobs.c.heartbeat_at - 11))
+    Leases(storage).recover()
+
+
+def read(storage, query):
+    with storage.database.read() as connection:
+        return connection.execute(query).all()
+
+
+def test_a_stale_lease_makes_no_version_and_a_repeated_success_makes_one(storage):
+    leases = Leases(storage)
+    submit(storage)
+    stale = leases.claim()
+    leases.recover()
+    assert leases.claim() is None
+    fall_silent(storage)
+    fresh, result = leases.claim(), outcome(storage)
+    assert not leases.renew(stale, 0.5, None)
+    leases.succeed(stale, outcome(storage))
+    leases.release(stale)
+    assert read(storage, select(func.count(versions.c.id))) == [(0,)]
+    for _ in range(2):
+        leases.succeed(fresh, result)
+    assert read(storage, select(versions.c.artifact)) == [(result.artifact.key,)]
+    assert list(storage.files.artifacts.written_at()) == [result.artifact.key]
+
+
+def test_a_second_crash_fails_the_job_and_orderly_stops_do_not_count(storage):
+    leases = Leases(storage)
+    submit(storage)
+    for _ in range(2):
+        leases.release(leases.claim())
+        assert leases.claim()
+        fall_silent(storage)
+    ((status, error),) = read(storage, select(jobs.c.status, jobs.c.error))
+    assert (status, error["code"]) == ("failed", "interrupted")
+    assert not storage.files.inputs.written_at()
+
+
+def test_a_verdict_lapses_if_production_moved_meanwhile(storage):
+    leases, verdict = Leases(storage), Promotion(promoted=True, reason="Better.")
+    for _ in range(2):
+        submit(storage, "if_better")
+    for lease in (leases.claim(), leases.claim()):
+        leases.succeed(lease, outcome(storage, verdict))
+    results = read(storage, select(jobs.c.promotion).order_by(jobs.c.number))
+    assert [promotion["promoted"] for (promotion,) in results] == [True, False]

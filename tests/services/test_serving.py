@@ -1,0 +1,51 @@
+import gc
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from bunrui.registry.artifacts import ArtifactStore
+from bunrui.registry.models import add_version
+from bunrui.registry.storage import Storage
+from bunrui.services.serving import ModelCache
+from bunrui.services.watch import Watch
+from tests.training import Trained
+
+
+def stored(directory, algorithm, versions):
+    rows = np.random.default_rng(0).normal(size=(600, 30))
+    trained = Trained(algorithm, rows=rows.tolist(), labels=[0, 1] * 300, validation="none")
+    storage = Storage.open(directory)
+    for _ in range(versions):
+        artifact = ArtifactStore(storage.files.artifacts).save(trained.fresh.state())
+        with storage.change() as connection:
+            add_version(connection, "model", "{}", artifact)
+    return Watch(storage), trained.read(rows.tolist())[0]
+
+
+@pytest.mark.parametrize("algorithm", ["svm", "knn", "fisher"])
+def test_the_size_counted_is_what_the_allocator_saw(tmp_path, algorithm):
+    watch, cells = stored(tmp_path, algorithm, 2)
+    cache = ModelCache(watch, 2**30)
+
+    def use(version):
+        pipeline = cache.get("model", version).pipeline
+        pipeline.decide(cells), pipeline.best(cells), pipeline.novelty
+        gc.collect()
+        return cache.tidy()[1]
+
+    first = use(1)
+    tracemalloc.start()
+    second, allocated = use(2) - first, tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert second == pytest.approx(allocated, rel=0.1)
+
+
+def test_the_least_recently_used_makes_room(tmp_path):
+    watch, _ = stored(tmp_path, "svm", 3)
+    cache = ModelCache(watch, 1)
+    cache.get("model", 1)
+    cache.most_bytes = int(2.5 * cache.tidy()[1])
+    for version in (2, 1, 3):
+        cache.get("model", version)
+    assert [bool(cache.peek("model", version)) for version in (1, 2, 3)] == [True, False, True]
