@@ -73,7 +73,7 @@ class DaskPool(Pool):
             held = self._shared[id(shared)][1]
             # Left alone, Dask would queue them all on the worker that has the shared data.
             load = self._client.processing() if len(items) > 1 else {}
-            places = cycle([[at] for at in sorted(load, key=lambda at: len(load[at]))] or [None])
+            places = cycle(sorted(load, key=lambda at: len(load[at])) or [None])
             futures = [
                 self._submit(_run, held, _pack((work, item)), on=next(places)) for item in items
             ]
