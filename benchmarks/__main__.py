@@ -16,6 +16,7 @@ BENCHMARKS = [
     "auto",
     "search",
     "trust",
+    "protocols",
     "soak",
 ]
 

@@ -141,12 +141,12 @@ class Server:
         return self.output.read().decode()
 
     def training_processes(self):
-        """They alone lower their own priority."""
+        """They alone lower their own priority so far."""
         server = psutil.Process(self.process.pid)
         found = []
         for child in server.children(recursive=True):
             with suppress(psutil.Error):
-                found += [child] if child.nice() > server.nice() else []
+                found += [child] if child.nice() >= min(server.nice() + 10, 19) else []
         return found
 
     def post(self, path, file=None, **fields):

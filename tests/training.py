@@ -29,7 +29,7 @@ class Trained:
     def __init__(self, algorithm="nearest_prototype", file=None, **fields):
         request = json.dumps({"name": "test", "algorithm": algorithm, **fields})
         result, report = Training(TrainRequest.model_validate_json(request), _bytes(file)).run()
-        self.fresh = result.pipeline
+        self.fresh, self.summary = result.pipeline, report
         self.report = json.loads(report.model_dump_json())
 
     @cached_property

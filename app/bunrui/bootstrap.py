@@ -1,17 +1,20 @@
 """Builds the object graph, once a process."""
 
 import gc
+import secrets
 import shutil
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
 import psutil
+from pydantic import SecretStr
 from starlette.types import ASGIApp
 
+from bunrui import calls
 from bunrui.api.app import create_app
 from bunrui.api.bodies import BodyReader
 from bunrui.api.body_stream import Limit
@@ -33,6 +36,7 @@ from bunrui.services.container import Services
 from bunrui.services.datasets import Datasets
 from bunrui.services.logs import log_as_json
 from bunrui.services.monitoring import Monitor
+from bunrui.services.pictures import Pictures
 from bunrui.services.pool import Pool
 from bunrui.services.prediction import Predictions
 from bunrui.services.releases import Releases
@@ -81,6 +85,7 @@ def build_services(settings: Settings) -> Services:
         trainer=Trainer(queue, dispatcher, datasets, models),
         predictions=predictions,
         datasets=Datasets(datasets),
+        pictures=Pictures(Registry(storage), models),
         monitor=monitor,
     )
 
@@ -125,16 +130,32 @@ def build_app() -> ASGIApp:
     only_serve()
     log_as_json()
     settings = Settings()
+    app = _app(settings, build_services(settings))
+    gc.freeze()  # a full collection would walk all that the imports made, stalling a request
+    return app
+
+
+@contextmanager
+def local_app(settings: Settings, trains: bool) -> Iterator[tuple[ASGIApp, str]]:
+    """The application and an admin key, for a command that works straight on the storage."""
+    only_serve()
+    key = secrets.token_urlsafe()
+    services = build_services(settings.model_copy(update={"api_key": SecretStr(key)}))
+    services.access.admin_name = calls.actor.get()
+    with services.running(trains):
+        yield _app(settings, services), key
+
+
+def _app(settings: Settings, services: Services) -> ASGIApp:
     bodies = BodyReader(
         Limit(int(settings.max_json_mb * 2**20), "BUNRUI_MAX_JSON_MB"),
         Limit(int(settings.max_upload_mb * 2**20), "BUNRUI_MAX_UPLOAD_MB"),
     )
-    app = create_app(
-        build_services(settings),
+    return create_app(
+        services,
         bodies,
         allowed_hosts=settings.allowed_hosts,
         log_requests=settings.access_log,
         drain_seconds=settings.drain_seconds,
+        default_model=settings.default_model,
     )
-    gc.freeze()  # a full collection would walk all that the imports made, stalling a request
-    return app

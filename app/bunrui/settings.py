@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bunrui.schemas.fields import Name
+
 ENV_PREFIX = "BUNRUI_"
 
 
@@ -29,6 +31,7 @@ class Settings(BaseSettings):
     model_cache_mb: float = Field(1024, gt=0, allow_inf_nan=False)
     drain_seconds: int = Field(20, ge=0)
     access_log: bool = False
+    default_model: Name | None = None
     database_url: SecretStr | None = None
     storage_url: str | None = Field(None, pattern=r"^s3://[^/]+")
     dask_address: str | None = Field(None, pattern=r"^(tcp|tls)://[^/]+:\d+$")

@@ -1,10 +1,12 @@
 """The manual is complete, and its examples run."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
@@ -14,7 +16,7 @@ from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.training import TrainRequest
 from bunrui.settings import Settings
 from tests.public_data import ROOT
-from tests.server import Server
+from tests.server import Server, environment
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(PAGES.values())
@@ -38,11 +40,13 @@ def part_of(whole, like):
 )
 def test_examples_run(demo, page, tmp_path):
     strict_curl = 'curl() { command curl -sS --fail-with-body --noproxy "*" "$@"; echo; }\n'
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = environment() | {"PATH": path, "NO_PROXY": "127.0.0.1"}
     for language, code, expected in EXAMPLE.findall(PAGES[page]):
         code = code.replace("localhost:8000", f"127.0.0.1:{demo.port}")
         shell = ["bash", "-ec", strict_curl + code]
         command = shell if language == "bash" else [sys.executable, "-c", code]
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        result = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
         assert result.returncode == 0, code + result.stdout + result.stderr
         if expected:
             answer, shown = json.loads(result.stdout.splitlines()[-1]), json.loads(expected)

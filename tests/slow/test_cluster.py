@@ -85,7 +85,7 @@ def start(front, name):
 def ends_with_one_version(whole, job):
     eventually(lambda: all(replica.is_ready() for replica in whole.replicas), 120)
     ended = eventually(lambda: (it := whole.front.job(job)).get("finished_at") and it, 180)
-    assert ended["status"] == "succeeded", ended
+    assert ended["status"] == "succeeded", ended["error"]
     assert whole.front.get(f"/models/{ended['name']}")["version_count"] == 1
     whole.front.predict(ended["name"], rows=SLOW["rows"][:1])
     return ended

@@ -3,6 +3,7 @@
 import os
 import random
 import sqlite3
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,8 @@ from bunrui.registry.storage import REGISTRY_FILE, Storage
 from tests.server import Server, eventually
 
 KILLS, LANES = int(os.environ.get("KILLS", 200)), 2
+LASTS = {"train": 0.15, "queue": 0.03, "move": 0.015, "delete": 0.015}
+"""Seconds, generously."""
 
 
 def table(tag):
@@ -31,6 +34,7 @@ class Ledger:
         self.versions, self.deleted, self.jobs = {}, set(), {}
         self.alias, self.unsure_alias, self.unsure_deletion = None, None, None
         self.sent, self.doing, self.done = 0, None, Counter()
+        self.begun = {action: threading.Event() for action in LASTS}
 
     def work(self):
         with suppress(httpx.TransportError), self.server.client() as self.http:
@@ -42,6 +46,7 @@ class Ledger:
                 ] * bool(spare)
                 action = self.random.choice(actions)
                 self.doing = action.__name__
+                self.begun[self.doing].set()
                 action(spare)
                 self.done[self.doing] += 1
 
@@ -98,11 +103,16 @@ def lane(directory, kills, seed):
         with server:
             for ledger in ledgers:
                 ledger.check()
-            callers = [
-                pool.submit(ledger.work) for pool in [ThreadPoolExecutor(2)] for ledger in ledgers
-            ]
-            time.sleep(moments.uniform(0.05, 1.2))
-            server.kill()
+            server.get("/algorithms")  # or most kills would fall in its slow imports
+            with ThreadPoolExecutor(2) as pool:
+                callers = [pool.submit(ledger.work) for ledger in ledgers]
+                time.sleep(moments.uniform(0, 0.5))
+                # Left to chance alone, nearly every kill would fall in a training.
+                begun = ledgers[0].begun[action := moments.choice(list(LASTS))]
+                begun.clear()
+                begun.wait(3)
+                time.sleep(moments.uniform(0, LASTS[action]))
+                server.kill()
             for caller in callers:
                 caller.result()
             interrupted.update(ledger.doing for ledger in ledgers)

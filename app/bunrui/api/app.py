@@ -8,7 +8,6 @@ from importlib.metadata import version
 from types import FrameType
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
@@ -17,12 +16,17 @@ from bunrui.api.direct_route import Shortcut
 from bunrui.api.documentation import DESCRIPTION, complete_openapi
 from bunrui.api.observation import Observed
 from bunrui.api.problems import install_problem_handlers, problem_docs
+from bunrui.api.protocols.mlflow import mlflow_routes
+from bunrui.api.protocols.open_inference import inference_routes, probe_routes
 from bunrui.api.routes.audit import audit_routes
+from bunrui.api.routes.console import console_routes
 from bunrui.api.routes.datasets import dataset_routes
 from bunrui.api.routes.evaluation import evaluation_routes
 from bunrui.api.routes.health import health_routes, metrics_routes
+from bunrui.api.routes.interchange import interchange_routes
 from bunrui.api.routes.jobs import job_routes
 from bunrui.api.routes.models import model_routes
+from bunrui.api.routes.pictures import picture_routes
 from bunrui.api.routes.prediction import add_prediction_routes
 from bunrui.api.routes.releases import release_routes
 from bunrui.api.routes.training import catalogue_routes, training_routes
@@ -37,6 +41,7 @@ def create_app(
     allowed_hosts: Collection[str] = (),
     log_requests: bool = False,
     drain_seconds: float = 0,
+    default_model: str | None = None,
 ) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -53,7 +58,17 @@ def create_app(
         redoc_url=None,
         openapi_tags=[
             {"name": tag}
-            for tag in ("Train", "Predict", "Data sets", "Releases", "Models", "Jobs", "Health")
+            for tag in (
+                "Train",
+                "Predict",
+                "Protocols",
+                "Pictures",
+                "Data sets",
+                "Releases",
+                "Models",
+                "Jobs",
+                "Health",
+            )
         ],
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},
@@ -68,14 +83,19 @@ def create_app(
         (guards.train, evaluation_routes(services, bodies)),
         (guards.train, dataset_routes(services.datasets, bodies)),
         (guards.predict, release_routes(services.releases, guards, bodies)),
+        (guards.train, interchange_routes(services, bodies)),
+        (guards.predict, mlflow_routes(services.predictions, bodies, default_model)),
         (guards.predict, model_routes(services.registry, guards)),
+        (guards.train, picture_routes(services.pictures, bodies)),
         (guards.train, job_routes(services.trainer)),
         (guards.predict, metrics_routes(services.monitor)),
         (guards.admin, audit_routes(services.storage)),
     ):
         app.include_router(router, dependencies=least, responses=problem_docs())
+    app.include_router(inference_routes(services, bodies), dependencies=guards.predict)
+    app.include_router(probe_routes(services))
     app.include_router(health_routes(services), responses=problem_docs())
-    app.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    app.include_router(console_routes(services.access), responses=problem_docs())
     complete_openapi(app)
     served = LocalOnly(Shortcut(app, app.router.routes), services.access, allowed_hosts)
     return Observed(served, services.monitor, log_requests)

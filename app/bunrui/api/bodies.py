@@ -3,6 +3,7 @@
 import asyncio
 import io
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +22,7 @@ from bunrui.errors import InputError, quote, shorten
 from bunrui.schemas.findings import invalid
 
 Model = TypeVar("Model", bound=BaseModel)
+Output = TypeVar("Output")
 _INLINE_BYTES = 1 << 20
 
 
@@ -37,7 +39,7 @@ class BodyReader:
     upload_limit: Limit
 
     async def json(self, request: Request, model: type[Model]) -> Parsed[Model]:
-        kind = _media_type(request)
+        kind = media_type(request)
         if kind not in (b"application/json", b""):
             raise HttpError(
                 415,
@@ -46,13 +48,23 @@ class BodyReader:
                 "application/json, or multipart/form-data where a file is taken.",
             )
         source = await whole_body(request, self.json_limit)
-        if len(source) < _INLINE_BYTES:
-            return Parsed(_validated(model, source), source, None)
-        return Parsed(await asyncio.to_thread(_validated, model, source), source, None)
+        return Parsed(await sized(len(source), validated, model, source), source, None)
 
     async def json_or_form(self, request: Request, model: type[Model]) -> Parsed[Model]:
-        if _media_type(request) != b"multipart/form-data":
+        if media_type(request) != b"multipart/form-data":
             return await self.json(request, model)
+        return await self._form(request, model, any_files=False)
+
+    async def files(self, request: Request, model: type[Model]) -> tuple[Model, bytes]:
+        """A form with one file, or with several, which become one archive."""
+        if media_type(request) != b"multipart/form-data":
+            raise HttpError(415, "unsupported_media_type", "Send multipart/form-data with a file.")
+        parsed = await self._form(request, model, any_files=True)
+        if parsed.upload is None:
+            raise InputError("The form has no 'file'.", code="invalid_body")
+        return parsed.request, parsed.upload
+
+    async def _form(self, request: Request, model: type[Model], any_files: bool) -> Parsed[Model]:
         pieces = body_pieces(request, self.upload_limit)
         parser = MultiPartParser(request.headers, pieces, max_files=12, max_fields=100)
         try:
@@ -65,17 +77,24 @@ class BodyReader:
             raise spool_failed(error) from error
         try:
             source = orjson.dumps(_fields(form, model))
-            return Parsed(_validated(model, source), source, await _upload(form))
+            return Parsed(validated(model, source), source, await _upload(form, any_files))
         finally:
             await form.close()
 
 
-async def _upload(form: FormData) -> bytes | None:
+async def sized(size: int, work: Callable[..., Output], *arguments: Any) -> Output:
+    """Work on a body of `size` bytes: at once if that is small, and otherwise on a thread."""
+    return work(*arguments) if size < _INLINE_BYTES else await asyncio.to_thread(work, *arguments)
+
+
+async def _upload(form: FormData, any_files: bool) -> bytes | None:
     """The file. The several files of the TU format become one archive."""
     files = [file for file in form.getlist("file") if not isinstance(file, str)]
     if len(files) < 2:
         return await files[0].read() if files else None
-    if not any((file.filename or "").lower().endswith("_a.txt") for file in files):
+    if not any_files and not any(
+        (file.filename or "").lower().endswith("_a.txt") for file in files
+    ):
         raise InputError("The form has 'file' more than once.", code="invalid_body")
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -84,11 +103,11 @@ async def _upload(form: FormData) -> bytes | None:
     return packed.getvalue()
 
 
-def _media_type(request: Request) -> bytes:
+def media_type(request: Request) -> bytes:
     return (header(request.scope, b"content-type") or b"").partition(b";")[0].strip().lower()
 
 
-def _validated(model: type[Model], source: bytes) -> Model:
+def validated(model: type[Model], source: bytes) -> Model:
     try:
         return model.model_validate_json(source)
     except ValidationError as error:

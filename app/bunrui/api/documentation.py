@@ -62,6 +62,17 @@ EVALUATE_EXAMPLES = {"Vectors": {"rows": [[0.1, 0.9], [0.9, 1]], "labels": ["yes
 DATASET_EXAMPLES = {"Objects": {"target": "kind", "rows": [{"grams": 180, "kind": "apple"}]}}
 APPEND_EXAMPLES = {"Objects": {"rows": [{"grams": 90, "kind": "lemon"}]}}
 GRAM_EXAMPLES = {"Sequences": {"kernel": {"type": "spectrum", "k": 2}, "rows": ["ABAB", "BABA"]}}
+PLAYGROUND_EXAMPLES = {
+    "Two points": {"points": [[-1, 0], [1, 1]], "labels": [0, 1], "algorithm": "svm"}
+}
+INFER_EXAMPLES = {
+    "One matrix": {
+        "inputs": [{"name": "input", "shape": [1, 2], "datatype": "FP64", "data": [0, 1]}]
+    }
+}
+INVOCATION_EXAMPLES = {
+    "A data frame": {"dataframe_split": {"columns": ["x0", "x1"], "data": [[0, 1]]}}
+}
 PREDICT_EXAMPLES = {
     "Vectors": {"model": "xor", "rows": [[0, 1], [1, 1]], "include": ["scores"]},
     "Objects": {"model": "xor", "rows": [{"x1": 1, "x0": 0}]},
@@ -84,7 +95,17 @@ def request_body(
     return {"requestBody": {"required": True, "content": content}}
 
 
-def _form_schema(model: type[BaseModel], example: dict[str, str]) -> dict[str, Any]:
+def form_body(model: type[BaseModel], file: str) -> dict[str, Any]:
+    """`openapi_extra` for a route that takes only a form. `file` describes its file."""
+    content = {"multipart/form-data": {"schema": _form_schema(model, {}, file)}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _form_schema(
+    model: type[BaseModel],
+    example: dict[str, str],
+    about_file: str = "A table, sequences or graphs.",
+) -> dict[str, Any]:
     # Without an empty example, Swagger UI would fill each box with the word "string".
     fields = {
         name: {
@@ -96,7 +117,7 @@ def _form_schema(model: type[BaseModel], example: dict[str, str]) -> dict[str, A
         if name not in _JSON_ONLY
     }
     required = [name for name, field in model.model_fields.items() if field.is_required()]
-    file = {"type": "string", "format": "binary", "description": "A table, sequences or graphs."}
+    file = {"type": "string", "format": "binary", "description": about_file}
     return {
         "type": "object",
         "description": "Objects and lists are JSON text. An empty field is left at its default.",

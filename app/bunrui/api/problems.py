@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -18,6 +19,7 @@ _log = logging.getLogger("bunrui")
 MEDIA_TYPE = "application/problem+json"
 _STATUS_OF_TYPE = {InputError: 422, NotFoundError: 404, ConflictError: 409}
 _STATUS_OF_CODE = {"write_failed": 507, "unavailable": 503, "queue_full": 429}
+_MLFLOW_CODES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "RESOURCE_DOES_NOT_EXIST"}
 _RETRY_AFTER = {429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
 
 
@@ -38,7 +40,8 @@ def status_of(error: BunruiError) -> int:
     return next(statuses, _STATUS_OF_CODE.get(error.code, 500))
 
 
-def problem_response(error: BunruiError) -> Response:
+def problem_response(error: BunruiError, path: str) -> Response:
+    """Other protocols' clients look for the error in places of their own."""
     status = status_of(error)
     problem = Problem(
         title=HTTPStatus(status).phrase,
@@ -48,11 +51,17 @@ def problem_response(error: BunruiError) -> Response:
         errors=[Finding(**finding) for finding in error.findings],
     )
     headers = {**_RETRY_AFTER.get(status, {}), **(getattr(error, "headers", None) or {})}
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+    if path == "/v2" or path.startswith("/v2/"):
+        return JSONResponse({"error": problem.detail}, 400 if status == 422 else status, headers)
+    document = problem.model_dump()
+    if path.endswith("/invocations"):
+        kind = _MLFLOW_CODES.get(status, "BAD_REQUEST" if status < 500 else "INTERNAL_ERROR")
+        document |= {"error_code": kind, "message": problem.detail}
+    return JSONResponse(document, status, headers, MEDIA_TYPE)
 
 
 async def answer_with_problem(request: Request, error: Exception) -> Response:
-    return problem_response(_translated(request, error))
+    return problem_response(_translated(request, error), request.scope["path"])
 
 
 def _translated(request: Request, error: Exception) -> BunruiError:

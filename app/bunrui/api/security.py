@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from bunrui import calls
 from bunrui.api.problems import HttpError, problem_response
 from bunrui.errors import quote
+from bunrui.registry.keys import Caller
 from bunrui.schemas import access as scopes
 from bunrui.services.access import Access
 
@@ -26,6 +27,13 @@ def header(scope: Scope, name: bytes) -> bytes | None:
         if key == name:
             return value
     return None
+
+
+async def identify(access: Access, request: Request) -> Caller | None:
+    if not access.watch.is_current:
+        await asyncio.to_thread(access.watch.current)
+    scheme, _, key = (header(request.scope, b"authorization") or b"").partition(b" ")
+    return access.caller(key.strip() if scheme.lower() == b"bearer" else None)
 
 
 def has_scope(request: Request, needed: scopes.Scope) -> bool:
@@ -49,10 +57,7 @@ class KeyCheck(SecurityBase):
         self.access, self.needed = access, needed
 
     async def __call__(self, request: Request) -> None:
-        if not self.access.watch.is_current:
-            await asyncio.to_thread(self.access.watch.current)
-        scheme, _, key = (header(request.scope, b"authorization") or b"").partition(b" ")
-        caller = self.access.caller(key.strip() if scheme.lower() == b"bearer" else None)
+        caller = await identify(self.access, request)
         if caller is None:
             detail = "Send a valid API key, as 'Authorization: Bearer <key>'."
             raise HttpError(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
@@ -83,7 +88,9 @@ class LocalOnly:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(scope) if self.access.is_open and scope["type"] == "http" else None
-        await (problem_response(refusal) if refusal else self.app)(scope, receive, send)
+        await (problem_response(refusal, scope["path"]) if refusal else self.app)(
+            scope, receive, send
+        )
 
     def _refusal(self, scope: Scope) -> HttpError | None:
         authority = (header(scope, b"host") or b"").decode("latin-1").lower()

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from bunrui.cli import dask_nodes, keys, serving, storage
+from bunrui.cli import dask_nodes, keys, learning, models, serving, storage
+from bunrui.cli.output import plain
 from bunrui.errors import BunruiError, ConflictError, InputError, NotFoundError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.add_typer(learning.commands)
+app.add_typer(models.commands)
 app.add_typer(serving.commands)
 app.add_typer(storage.commands)
 app.add_typer(keys.commands, name="keys", rich_help_panel="Operate")
@@ -24,5 +27,5 @@ def main() -> None:
     try:
         app(prog_name="bunrui")
     except BunruiError as error:
-        typer.echo(f"Error: {error.detail}", err=True)
+        typer.echo(f"Error: {plain(error.detail)}", err=True)
         sys.exit(2 if isinstance(error, InputError | NotFoundError | ConflictError) else 1)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
 
 import typer
 from pydantic_core import to_json
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from bunrui.errors import StorageError
 
 
 def print_json(value: object) -> None:
@@ -35,3 +38,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> Non
 def warn(sentences: Iterable[str]) -> None:
     for sentence in sentences:
         typer.echo(f"Warning: {plain(sentence)}", err=True)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise StorageError(f"{path} cannot be written: {error.strerror}.") from error

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from bunrui.errors import BunruiError, InputError, StorageError, UnavailableError
 from bunrui.jobs.leases import SILENCE_SECONDS, Leases
 from bunrui.jobs.work import Lease, Outcome, Work, job_error
-from bunrui.jobs.worker import Idle, Progress, Worker
+from bunrui.jobs.worker import Declined, Progress, Worker
 from bunrui.schemas.jobs import JobError
 
 _GLANCE = 0.01
@@ -140,12 +140,14 @@ class Dispatcher:
         # A worker that kept much of a large job's memory would count it against the next job.
         return worker.memory() < self.limits.memory_mb * 2**20 * 0.8
 
-    def _record(self, lease: Lease, result: Outcome | JobError) -> None:
+    def _record(self, lease: Lease, result: Outcome | JobError | Declined) -> None:
         """Keeps a result for as long as the database is away."""
         while True:
             try:
                 if isinstance(result, Outcome):
                     self.leases.succeed(lease, result)
+                elif isinstance(result, Declined):
+                    self.leases.release(lease)
                 elif result.code == UnavailableError.code:
                     self.leases.retry(lease, result)
                 else:
@@ -159,15 +161,15 @@ class Dispatcher:
                 self._out_of_touch_at = time.monotonic()
                 time.sleep(_BEAT)
 
-    def _watch(self, worker: Worker, lease: Lease) -> Outcome | JobError:
+    def _watch(self, worker: Worker, lease: Lease) -> Outcome | JobError | Declined:
         worker.send(lease)
         progress, seen = Progress(0.0, None), b""
         started = last_beat = time.monotonic()
         while True:
             message = worker.receive(5 * _GLANCE)
-            if isinstance(message, Outcome | JobError):
+            if isinstance(message, Outcome | JobError | Declined):
                 return message
-            if not isinstance(message, Idle | None):
+            if isinstance(message, Progress):
                 progress = Progress(max(message.share, progress.share), message.stage)
             self._enforce_limits(worker, time.monotonic() - started)
             held = True

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import psutil
 
-from bunrui.errors import BunruiError, InputError, UnavailableError
+from bunrui.errors import BunruiError, InputError
 from bunrui.jobs.work import Lease, Outcome, Work, job_error
 from bunrui.schemas.jobs import JobError
 
@@ -24,12 +24,16 @@ class Idle(NamedTuple):
     is_able: bool
 
 
+class Declined(NamedTuple):
+    """The job was not begun, because the work had just become unable."""
+
+
 class Progress(NamedTuple):
     share: float
     stage: str | None
 
 
-Message: TypeAlias = Idle | Progress | Outcome | JobError
+Message: TypeAlias = Idle | Declined | Progress | Outcome | JobError
 
 
 class WorkerDiedError(BunruiError):
@@ -46,7 +50,7 @@ class Worker:
         self._process.start()
         far_end.close()
         self.is_able: bool | None = None
-        """None until it has warmed up, and after an outage until it has looked again."""
+        """None until it has warmed up."""
 
     def send(self, lease: Lease) -> None:
         try:
@@ -61,8 +65,8 @@ class Worker:
             raise self._died() from None
         if isinstance(message, Idle):
             self.is_able = message.is_able
-        elif isinstance(message, JobError) and message.code == UnavailableError.code:
-            self.is_able = None
+        elif isinstance(message, Declined):
+            self.is_able = False
         return message
 
     def memory(self) -> int:
@@ -109,7 +113,8 @@ def _serve(work: Work, pipe: Connection) -> None:
         while True:
             pipe.send(Idle(work.is_able()))
             if pipe.poll(_IDLE_INTERVAL):
-                pipe.send(_run(work, pipe.recv(), pipe))
+                lease = pipe.recv()
+                pipe.send(_run(work, lease, pipe) if work.is_able() else Declined())
     except (EOFError, ConnectionError):
         return
 

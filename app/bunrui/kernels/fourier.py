@@ -43,15 +43,16 @@ class Fourier(Kernel):
         seed = seed if self.seed is None else self.seed
         return replace(self, gamma=self.gamma or default_gamma(rows), seed=seed)
 
+    def omega(self, width: int) -> Array:
+        """Features × frequencies."""
+        if not isinstance(self.frequencies, int):
+            return np.array(self.frequencies, float).T
+        # Stored models draw these again, and NumPy freezes only RandomState's stream.
+        random = np.random.RandomState(self.seed)
+        return random.normal(0, np.sqrt(2 * (self.gamma or 1)), (width, self.frequencies))
+
     def _features(self, rows: Matrix) -> Callable[[Matrix], Array]:
-        if isinstance(self.frequencies, int):
-            # Stored models draw these again, and NumPy freezes only RandomState's stream.
-            random = np.random.RandomState(self.seed)
-            omega = random.normal(
-                0, np.sqrt(2 * (self.gamma or 1)), (rows.shape[1], self.frequencies)
-            )
-        else:
-            omega = np.array(self.frequencies, float).T
+        omega = self.omega(rows.shape[1])
         anchor = None if is_sparse(rows) else rows[0].copy()
 
         def features(x: Matrix) -> Array:

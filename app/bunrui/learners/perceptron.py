@@ -1,4 +1,6 @@
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -26,31 +28,48 @@ class Perceptron(Classifier):
     random_state: RandomState = 0
 
     def learn(self, task: Task) -> Fitted:
-        from bunrui.numerics.compiled.perceptron_epoch import run_epoch
-
         weights = self._starting_weights(task)
-        lag = np.zeros_like(weights)
-        rates = self.learning_rate * task.class_weights(self.class_weight)
-        rows, order = flat_rows(sparse_if_mostly_zero(task.rows)), np.arange(len(task.targets))
-        targets = task.targets.astype(np.int64)
-        random = np.random.default_rng(self.random_state)
+        lag, correct, size = np.zeros_like(weights), self._corrector(task), len(task.targets)
         mistakes: list[int] = []
-        for epoch in range(self.max_epochs):
-            if self.shuffle:
-                random.shuffle(order)
-            mistakes.append(
-                run_epoch(*rows, targets, rates, order, weights, lag, epoch * len(order))
-            )
+        for epoch, order in enumerate(self._orders(size)):
+            mistakes.append(correct(order, weights, lag, epoch * size))
             if mistakes[-1] == 0:
                 break
             task.progress((epoch + 1) / self.max_epochs)
         else:
-            weights -= lag / (self.max_epochs * len(order))
+            weights -= lag / (self.max_epochs * size)
 
         predictor, facts = linear_machine(weights)
         history = [{"epoch": at, "mistakes": made} for at, made in enumerate(mistakes, 1)]
         facts |= {"updates": sum(mistakes), "epochs": len(mistakes), "history": thinned(history)}
         return Fitted(predictor, facts, converged=mistakes[-1] == 0)
+
+    def updates(self, task: Task) -> Iterator[tuple[int, Array]]:
+        """The corrections that `learn` makes: each mistaken row, and the weights after it."""
+        weights, correct = self._starting_weights(task), self._corrector(task)
+        lag = np.zeros_like(weights)
+        for order in self._orders(len(task.targets)):
+            clean = True
+            for row in order[:, None]:
+                if correct(row, weights, lag, 0):
+                    clean = False
+                    yield int(row[0]), weights.copy()
+            if clean:
+                return
+
+    def _orders(self, size: int) -> Iterator[Array]:
+        random, order = np.random.default_rng(self.random_state), np.arange(size)
+        for _ in range(self.max_epochs):
+            if self.shuffle:
+                random.shuffle(order)
+            yield order
+
+    def _corrector(self, task: Task) -> Callable[[Array, Array, Array, int], int]:
+        from bunrui.numerics.compiled.perceptron_epoch import run_epoch
+
+        rates = self.learning_rate * task.class_weights(self.class_weight)
+        rows = flat_rows(sparse_if_mostly_zero(task.rows))
+        return partial(run_epoch, *rows, task.targets.astype(np.int64), rates)
 
     def _starting_weights(self, task: Task) -> Array:
         classes, width = len(task.classes), task.rows.shape[1] + 1

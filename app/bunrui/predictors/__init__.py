@@ -7,6 +7,7 @@ from typing import Any
 
 from bunrui.predictors.base import Predictor
 from bunrui.predictors.duels import Duels
+from bunrui.predictors.foreign import DuelVotes, ExactVote
 from bunrui.predictors.kernel_map import KernelMap
 from bunrui.predictors.linear import LinearScores, PiecewiseScores
 from bunrui.predictors.network import Network
@@ -17,7 +18,10 @@ __all__ = ["Predictor", "load_predictor"]
 
 _KINDS = {
     kind.kind: kind
-    for kind in (Duels, KernelMap, LinearScores, NeighbourVote, Network, PiecewiseScores, Spline)
+    for kind in (
+        *(Duels, KernelMap, LinearScores, NeighbourVote, Network, PiecewiseScores, Spline),
+        *(DuelVotes, ExactVote),
+    )
 }
 
 

@@ -14,7 +14,7 @@ from bunrui.numerics.arrays import Array, Matrix, batches, dense
 from bunrui.numerics.threads import may_compile, spread
 from bunrui.predictors.base import ROUNDING, Predictor, cost_of
 
-_MOST_COUPLED_CLASSES = 30
+MOST_COUPLED_CLASSES = 30
 _ROWS_FOR_FLOAT32 = 128
 _SAFETY, _MOST_BLUR = 20, 0.1
 
@@ -85,7 +85,7 @@ class Duels(Predictor):
     def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
         """Exact when serving, where a threshold may hang on it; validation can do with float32."""
         classes, duels = len(self.biases), None
-        if 2 < classes <= _MOST_COUPLED_CLASSES:
+        if 2 < classes <= MOST_COUPLED_CLASSES:
             duels = np.empty((rows.shape[0], classes, classes), np.float32)
         scores = self._checked_scores(rows, first_row, duels, roughly=may_compile())
         return scores, scores if duels is None else duels.clip(-1e30, 1e30, out=duels)

@@ -49,19 +49,19 @@ class NeighbourVote(Predictor):
             return TileSearch(size, lambda queries: manhattan_distances(queries, rows))
         if self.metric == "chebyshev":
             return TileSearch(size, lambda queries: scipy_distances(queries, rows, "chebyshev"))
-        return EuclideanSearch(self._placed(rows))
+        return EuclideanSearch(self.placed(rows))
 
     @property
     def cost(self) -> int:
         return cost_of(self.rows, self.kernel) + 500 * self.k
 
-    def _placed(self, rows: Matrix) -> Matrix:
+    def placed(self, rows: Matrix) -> Matrix:
         rows = like(rows, self.rows)
         return _on_unit_sphere(rows) if self.metric == "cosine" else rows
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, float]:
         scores = np.empty((rows.shape[0], len(self.class_weights)))
-        search, placed = self._search, self._placed(rows)
+        search, placed = self._search, self.placed(rows)
 
         def fill(share: slice) -> None:
             for part, neighbours in search.search(placed[share], self.k):
@@ -73,14 +73,14 @@ class NeighbourVote(Predictor):
     def scores_for_each(self, ks: list[int], rows: Matrix) -> list[Array]:
         """The scores under each k, from one search."""
         scores = np.empty((len(ks), rows.shape[0], len(self.class_weights)))
-        for part, (query, row, distance, _) in self._search.search(self._placed(rows), max(ks)):
+        for part, (query, row, distance, _) in self._search.search(self.placed(rows), max(ks)):
             for own, k in zip(scores, ks, strict=True):
                 own[part] = self._vote(nearest(query, row, distance, k), part.stop - part.start)
         return list(scores)
 
     def neighbours(self, row: Matrix) -> tuple[Array, Array]:
         """One row's voters, nearest first, and their distances."""
-        _, found = next(self._search.search(self._placed(row), self.k))
+        _, found = next(self._search.search(self.placed(row), self.k))
         return found.row, found.distance**2 / 2 if self.metric == "cosine" else found.distance
 
     def _vote(self, neighbours: Neighbours, queries: int) -> Array:

@@ -10,7 +10,7 @@ import joblib
 from bunrui.errors import StorageError
 from bunrui.registry.files import FileStore
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Artifact(NamedTuple):

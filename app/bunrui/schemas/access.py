@@ -9,6 +9,11 @@ Scope: TypeAlias = Literal["predict", "train", "admin"]
 """Each includes those before it."""
 
 
+class AccessInfo(BaseModel):
+    needs_key: bool
+    scope: Scope | None = Field(description="Null without a valid key.")
+
+
 class KeyInfo(BaseModel):
     name: str
     scope: Scope

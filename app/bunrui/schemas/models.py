@@ -69,6 +69,9 @@ class TrainingReport(BaseModel):
 
     algorithm: str
     chosen_by: Literal["auto", "search"] | None
+    imported_from: str | None = Field(
+        None, description="`libsvm` or `skops`, if trained elsewhere."
+    )
     params: dict[str, Any]
     input: InputKind = Field(description="What a row is.")
     scale: Scale

@@ -24,7 +24,7 @@ class ModelRequest(ReadOptions):
         None, description="Vectors in the order of the model's columns, objects or items."
     )
     keep: tuple[ColumnRef, ...] = Field(
-        (), description="Input columns to return beside the answer."
+        (), description="Input columns to return beside the answer; `*` for all."
     )
 
 

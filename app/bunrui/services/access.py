@@ -4,13 +4,13 @@ from bunrui.registry.keys import Caller, key_digest
 from bunrui.schemas.models import VersionInfo
 from bunrui.services.watch import Watch
 
-_LOCAL, _ADMIN = Caller("local", "admin"), Caller("BUNRUI_API_KEY", "admin")
+_LOCAL = Caller("local", "admin")
 _PUBLIC_KERNEL_FIELDS = (bool, int, float)
 
 
 class Access:
     def __init__(self, watch: Watch, admin_key: str | None) -> None:
-        self.watch = watch
+        self.watch, self.admin_name = watch, "BUNRUI_API_KEY"
         self._admin = admin_key and key_digest(admin_key.encode())
 
     @property
@@ -24,8 +24,9 @@ class Access:
         if key is None:
             return None
         # Comparing digests leaks nothing by its timing: nobody can steer a digest.
-        digest = key_digest(key)
-        return _ADMIN if digest == self._admin else self.watch.snapshot.callers.get(digest)
+        if (digest := key_digest(key)) == self._admin:
+            return Caller(self.admin_name, "admin")
+        return self.watch.snapshot.callers.get(digest)
 
 
 def without_training_data(version: VersionInfo) -> VersionInfo:

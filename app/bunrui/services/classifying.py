@@ -155,6 +155,7 @@ class Classifying:
         self._equip(fit.pipeline, validated)
         if choice.leaderboard is not None:
             fit.fitted.facts["leaderboard"] = choice.leaderboard[:200]
+            fit.fitted.facts["searched_by"] = self.request.search_by
         return Result(
             final.learner,
             data,

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from bunrui.background import Repeating
@@ -15,6 +15,7 @@ from bunrui.services import agreement, traffic, watch
 from bunrui.services.access import Access
 from bunrui.services.datasets import Datasets
 from bunrui.services.monitoring import Monitor
+from bunrui.services.pictures import Pictures
 from bunrui.services.prediction import Predictions
 from bunrui.services.releases import Releases
 from bunrui.services.serving import ModelCache
@@ -34,19 +35,21 @@ class Services:
     trainer: Trainer
     predictions: Predictions
     datasets: Datasets
+    pictures: Pictures
     monitor: Monitor
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, trains: bool = True) -> Iterator[None]:
         with ExitStack() as stack:
             for part in (
                 closing(self.storage.database),
+                closing(self.pictures),
                 Repeating(self.models.watch.poll, watch.POLL_SECONDS),
                 Repeating(lambda: self.monitor.cache_holds(*self.models.tidy()), 0.5),
                 Repeating(self.predictions.traffic.flush, traffic.FLUSH_SECONDS, at_end=True),
                 Repeating(self.predictions.agreements.flush, agreement.FLUSH_SECONDS, at_end=True),
                 Repeating(self._sweep, orphans.GRACE_SECONDS),
-                self.dispatcher,
+                self.dispatcher if trains else nullcontext(),
             ):
                 stack.enter_context(part)
             yield

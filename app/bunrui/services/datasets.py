@@ -1,36 +1,31 @@
-"""Stores data sets, and says how each was read."""
+"""Stores data sets."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
-from bunrui.data.dates import read_dates
-from bunrui.data.labels import check_classes
-from bunrui.data.selection import choose_columns
-from bunrui.data.spelling import MISSING_CATEGORIES, value_text
-from bunrui.data.table import Table
-from bunrui.data.targets import likely_targets, table_labels, target_position
-from bunrui.errors import InputError, count, shorten
-from bunrui.numerics.arrays import dense
+from bunrui.errors import InputError, count
 from bunrui.registry.datasets import DatasetStore
 from bunrui.schemas.datasets import (
     AppendRequest,
-    ClassCount,
-    ColumnSummary,
     DatasetInfo,
     DatasetPart,
     DatasetRequest,
     DatasetSummary,
     Manifest,
 )
-from bunrui.schemas.rows import ColumnType, ReadOptions
+from bunrui.schemas.rows import ReadOptions
 from bunrui.schemas.training import GivenRows, TableOptions
-from bunrui.services.tables import digest, manifest_digest, require_one_source, stored_table
+from bunrui.services.table_summary import summarise
+from bunrui.services.tables import (
+    digest,
+    manifest_digest,
+    new_table,
+    require_one_source,
+    stored_table,
+)
 
-_SHOWN_COLUMNS, _SHOWN_SPARSE_COLUMNS, _SHOWN_ROWS = 2000, 200, 10
 _TABLE_OPTIONS = {*TableOptions.model_fields} - {*ReadOptions.model_fields, "labels"} | {
     "date_order"
 }
@@ -41,15 +36,20 @@ class Datasets:
         self.store = store
 
     def create(self, request: DatasetRequest, upload: bytes | None) -> DatasetInfo:
-        options = request.model_dump(include=_TABLE_OPTIONS, exclude_unset=True)
-        if request.labels is not None:
-            if request.target is not None:
-                raise InputError("Send labels or target, not both.")
-            named = request.columns is not None or isinstance((request.rows or [0])[0], dict)
-            options["target"] = "label" if named else -1
+        options = _options(request)
         with self._new_part(request, upload, "label", None) as part:
             manifest = Manifest(options=options, parts=[part])
             return self.store.add(request.name, manifest, self._summary(manifest))
+
+    def preview(self, request: DatasetRequest, upload: bytes | None) -> DatasetSummary:
+        """What `create` would say, with nothing stored."""
+        options, content = _options(request), _content(request, upload, "label", None)
+        table = (
+            new_table(request, upload)
+            if upload is not None
+            else new_table(GivenRows.model_validate_json(content), None)
+        )
+        return summarise(table, TableOptions(**options), digest(content))
 
     def append(self, dataset_id: str, request: AppendRequest, upload: bytes | None) -> DatasetInfo:
         before = self.store.get(dataset_id)
@@ -72,14 +72,7 @@ class Datasets:
         target: str,
         place: int | None,
     ) -> Iterator[DatasetPart]:
-        require_one_source(request, upload is not None)
-        if upload is not None and request.labels is not None:
-            raise InputError("A data set's file must hold its own labels.")
-        content = (
-            upload
-            if upload is not None
-            else _with_labels(request, target, place).model_dump_json().encode()
-        )
+        content = _content(request, upload, target, place)
         key, options = (
             uuid.uuid4().hex,
             request.model_dump(include={*ReadOptions.model_fields}, exclude_unset=True),
@@ -95,53 +88,28 @@ class Datasets:
 
     def _summary(self, manifest: Manifest, before: DatasetSummary | None = None) -> DatasetSummary:
         table, options = stored_table(self.store.files, manifest), TableOptions(**manifest.options)
-        target = target_position(table, options, required=False)
-        shown = range(
-            min(table.width, _SHOWN_SPARSE_COLUMNS if table.is_sparse else _SHOWN_COLUMNS)
-        )
-        warnings, classes = list(table.notes), None
-        if target is not None or table.own_labels() is not None:
-            labels = table_labels(table, options, target)
-            counts = np.bincount(labels.targets + 1, minlength=len(labels.classes) + 1)[1:].tolist()
-            classes = [
-                ClassCount(label=c, rows=n)
-                for c, n in zip(labels.classes[:1000], counts, strict=False)
-            ]
-            try:
-                warnings += check_classes(labels)
-            except InputError as error:  # more rows may yet cure it
-                warnings.append(error.detail)
-        plain = table.own_items is None and not any(
-            isinstance(c, list | dict) for c in _first_row(table, shown)
-        )
-        choice = choose_columns(table, options, target, "vector") if plain else None
-        known = (
-            {column.name: column.type for column in before.columns if column.distinct}
-            if before
-            else {}
-        )
-        types: dict[int, ColumnType] = choice.types if choice else {}
-        columns = [
-            _column(table, at, types.get(at), known.get(table.names[at]), options, warnings)
-            if plain
-            else ColumnSummary(name=table.names[at], type="text", missing=0, distinct=table.size)
-            for at in shown
-        ]
-        return DatasetSummary(
-            rows=table.size,
-            sha256=manifest_digest(manifest),
-            reading={**table.reading, "header": table.header is not None},
-            target=None if target is None else table.names[target],
-            likely_targets=[]
-            if classes or not plain
-            else [table.names[at] for at in likely_targets(table)],
-            classes=classes,
-            column_count=table.width,
-            columns=columns,
-            dropped=choice.dropped if choice else [],
-            preview=_preview(table, shown),
-            warnings=warnings,
-        )
+        return summarise(table, options, manifest_digest(manifest), before)
+
+
+def _options(request: DatasetRequest) -> dict[str, Any]:
+    options = request.model_dump(include=_TABLE_OPTIONS, exclude_unset=True)
+    if request.labels is not None:
+        if request.target is not None:
+            raise InputError("Send labels or target, not both.")
+        named = request.columns is not None or isinstance((request.rows or [0])[0], dict)
+        options["target"] = "label" if named else -1
+    return options
+
+
+def _content(
+    request: DatasetRequest | AppendRequest, upload: bytes | None, target: str, place: int | None
+) -> bytes:
+    require_one_source(request, upload is not None)
+    if upload is None:
+        return _with_labels(request, target, place).model_dump_json().encode()
+    if request.labels is not None:
+        raise InputError("A data set's file must hold its own labels.")
+    return upload
 
 
 def _with_labels(
@@ -168,48 +136,3 @@ def _with_labels(
         rows = list(map(with_label, rows, labels))
         columns = columns and with_label(columns, target)
     return GivenRows.model_validate({"rows": rows, "columns": columns})
-
-
-def _column(
-    table: Table,
-    position: int,
-    chosen: ColumnType | None,
-    earlier: ColumnType | None,
-    options: TableOptions,
-    warnings: list[str],
-) -> ColumnSummary:
-    """A cell that does not fit is a warning in a new data set, and is refused in an append."""
-    name = table.names[position]
-    kind = earlier if chosen and earlier in ("number", "date") else chosen or "category"
-    assert kind is not None
-    if kind in ("number", "date"):
-        try:
-            if kind == "date":
-                values = read_dates(table, position, options.date_order)[0]
-            else:
-                values = dense(table.numbers([position]))[:, 0]
-            present = values[~np.isnan(values)]
-            missing = table.size - len(present)
-            return ColumnSummary(
-                name=name, type=kind, missing=missing, distinct=len(np.unique(present))
-            )
-        except InputError as error:
-            if earlier == kind:
-                raise
-            warnings.append(error.detail)
-    codes, levels = table.levels(position)
-    blank = np.array([*(value_text(value) in MISSING_CATEGORIES for value in levels), True])
-    kind = "text" if kind == "text" else "category"
-    return ColumnSummary(name=name, type=kind, missing=blank[codes].sum(), distinct=(~blank).sum())
-
-
-def _first_row(table: Table, shown: range) -> list[Any]:
-    return [table.first_cells(position, 1)[0] for position in shown]
-
-
-def _preview(table: Table, shown: range) -> list[list[Any]]:
-    def short(cell: Any) -> Any:
-        return shorten(str(cell)) if isinstance(cell, str | list | dict) else cell
-
-    columns = [table.first_cells(position, _SHOWN_ROWS) for position in shown]
-    return [[short(cell) for cell in row] for row in zip(*columns, strict=True)]

@@ -38,6 +38,10 @@ def evaluate(
     if not (labelled := targets >= 0).all():
         warnings.append(f"Left out {count(int((~labelled).sum()), 'row')} with a missing label.")
     seen = pipeline.has_seen(fingerprints(cells)) & labelled
+    if pipeline.seen is None:
+        warnings.append(
+            "The version was imported, so rows that it trained on cannot be told apart."
+        )
     if seen.any():
         warnings.append(f"The version trained on {count(int(seen.sum()), 'row')}, scored apart.")
     _, predicted, probabilities = pipeline.decide(cells)

@@ -12,7 +12,7 @@ from bunrui.assessment.drift import Histograms
 from bunrui.data.encoder import Encoder
 from bunrui.data.schema import MISSING, Cells, Schema
 from bunrui.data.table import Table
-from bunrui.errors import count, quote_all
+from bunrui.errors import InputError, count, quote_all
 from bunrui.numerics.arrays import BATCH_CELLS, Array, Matrix, batches
 from bunrui.predictors import Predictor, load_predictor
 from bunrui.predictors.base import SLOW
@@ -80,16 +80,22 @@ class Pipeline:
 
     @cached_property
     def mean_row(self) -> Array:
-        return self.sample_rows.mean(axis=0)
+        return (
+            np.zeros(self.encoder.width) if self.sample is None else self.sample_rows.mean(axis=0)
+        )
 
     @cached_property
     def novelty(self) -> Novelty:
-        assert self.sample is not None
+        if self.sample is None:
+            raise InputError(
+                "Novelty needs training rows, which an imported model lacks.", code="unsupported"
+            )
         kernel = None if self.schema.kind == "vector" else getattr(self.predictor, "kernel", None)
         return Novelty(self.sample_rows, kernel, self.sample.positions)
 
     def has_seen(self, fingerprints: Array) -> Array:
-        assert self.seen is not None
+        if self.seen is None:
+            return np.zeros(len(fingerprints), bool)
         places = np.searchsorted(self.seen, fingerprints).clip(max=len(self.seen) - 1)
         return self.seen[places] == fingerprints
 

@@ -21,6 +21,7 @@ from bunrui.schemas.training import Scale, TableOptions, TrainRequest
 from bunrui.services.fitting import Fit, Result, Stages, prepared
 from bunrui.services.pipeline import Pipeline, imputation_warnings
 from bunrui.services.pool import Progress
+from bunrui.services.sample import Sample
 
 _OVERFITTED = 0.2
 
@@ -54,6 +55,10 @@ def train_projection(
     if isinstance(learner, TwoViewProjection):
         fit.fitted.facts["held_out_correlations"] = held_out
         warnings += _doubts(fit.fitted.facts["correlations"], held_out, len(order))
+    for pipeline, view in zip(
+        filter(None, (fit.pipeline, fit.pipeline.paired)), views, strict=False
+    ):
+        pipeline.sample = Sample.unlabelled(view, np.asarray(hashes), request.seed)
     return Result(learner, views[0], scale, *fit, warnings=warnings)
 
 

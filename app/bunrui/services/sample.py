@@ -12,7 +12,7 @@ from bunrui.numerics.arrays import Array
 from bunrui.predictors.base import pack, unpack
 
 if TYPE_CHECKING:
-    from bunrui.data.selection import LabelledData
+    from bunrui.data.selection import Features, LabelledData
 
 _MOST_ROWS, _MOST_ITEMS, _MOST_CELLS = 2000, 300, 500_000
 _MOST_PROBABILITIES = 50_000
@@ -36,12 +36,7 @@ class Sample:
         scored: Array | None = None,
         probabilities: Array | None = None,
     ) -> Self:
-        cells = data.cells
-        if isinstance(cells.numbers, Items):
-            most = _MOST_ITEMS
-        else:
-            stored = sum(block.size for block in (cells.numbers, cells.codes, *cells.texts))
-            most = int(np.clip(_MOST_CELLS * cells.size // max(stored, 1), 50, _MOST_ROWS))
+        most = _room(data.cells)
         distinct = np.unique(hashes, return_index=True)[1]
         part = data.take(distinct[stratified_sample(data.targets[distinct], most, seed, least=3)])
         sample = cls(cells=part.cells, targets=part.targets, positions=part.positions)
@@ -52,6 +47,17 @@ class Sample:
             sample.held_out_probabilities = probabilities[kept].astype(np.float32)
         return sample
 
+    @classmethod
+    def unlabelled(cls, data: "Features", hashes: Array, seed: int) -> Self:
+        """The views of one table get the same rows, in the same order, as far as each has room."""
+        distinct = np.unique(hashes, return_index=True)[1]
+        order = np.random.default_rng(seed).permutation(distinct)[
+            : min(_room(data.cells), _MOST_ITEMS)
+        ]
+        return cls(
+            cells=data.cells.take(order), targets=np.zeros(len(order), np.intp), positions=order
+        )
+
     def state(self) -> dict[str, Any]:
         numbers, codes, texts = self.cells
         return vars(self) | {"cells": [pack(numbers), codes, [pack(text) for text in texts]]}
@@ -60,3 +66,10 @@ class Sample:
     def from_state(cls, state: dict[str, Any]) -> Self:
         numbers, codes, texts = state["cells"]
         return replace(cls(**state), cells=Cells(unpack(numbers), codes, tuple(map(unpack, texts))))
+
+
+def _room(cells: Cells) -> int:
+    if isinstance(cells.numbers, Items):
+        return _MOST_ITEMS
+    stored = sum(block.size for block in (cells.numbers, cells.codes, *cells.texts))
+    return int(np.clip(_MOST_CELLS * cells.size // max(stored, 1), 50, _MOST_ROWS))

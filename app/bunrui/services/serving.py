@@ -87,6 +87,13 @@ class ModelCache:
                     raise
                 draw = None  # a canary that cannot be loaded must cost no request
 
+    def artifact(self, name: str, version: VersionRef) -> Artifact:
+        return self._resolve(name, version, None)[1]
+
+    def version_numbers(self, name: str) -> list[int]:
+        routes = self.watch.current().routes.get(name)
+        return [] if routes is None else list(routes.artifacts)
+
     def _catch_up(self) -> None:
         self.watch.current()
         with suppress(StorageError):

@@ -16,6 +16,10 @@ def _listed(values: Any) -> list[Any]:
 
 
 def as_csv(answer: dict[str, Any]) -> bytes:
+    return write_csv(columns_of(answer))
+
+
+def columns_of(answer: dict[str, Any]) -> list[tuple[str, list[Any]]]:
     columns = [(name, _listed(answer[field])) for field, name in _BY_ROW.items() if field in answer]
     for field, prefix in _BY_CLASS.items():
         names = [f"{prefix}_{value_text(label)}" for label in answer.get("classes", ())]
@@ -26,4 +30,4 @@ def as_csv(answer: dict[str, Any]) -> bytes:
     kept = [
         (f"input {n}" if n in taken else n, cells) for n, cells in answer.get("kept", {}).items()
     ]
-    return write_csv(kept + columns)
+    return kept + columns

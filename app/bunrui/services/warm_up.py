@@ -34,9 +34,13 @@ def load_the_rest_for_vectors() -> None:
             each.product(everyone, everyone, np.ones(len(rows)))
 
 
-def load_compiled_code() -> None:
+def load_for_vectors() -> None:
     load_the_default_svm()
     load_the_rest_for_vectors()
+
+
+def load_compiled_code() -> None:
+    load_for_vectors()
     for kernel in ("marginalized_sequence", "local_alignment", "rna"):
         _train("svm", ["GGGAAACCC", "ACGU"], params={"kernel": kernel})
     _train("svm", ["(S a)", "(S b)"], params={"kernel": "subset_tree"})

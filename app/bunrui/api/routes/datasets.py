@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import APPEND_EXAMPLES, DATASET_EXAMPLES, request_body
 from bunrui.api.routes.parameters import PageQuery
-from bunrui.schemas.datasets import AppendRequest, DatasetInfo, DatasetRequest
+from bunrui.schemas.datasets import AppendRequest, DatasetInfo, DatasetRequest, DatasetSummary
 from bunrui.schemas.models import Page
 from bunrui.services.datasets import Datasets
 
@@ -22,6 +22,12 @@ def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
         info = await asyncio.to_thread(datasets.create, parsed.request, parsed.upload)
         response.headers["Location"] = f"{request.scope.get('root_path', '')}/datasets/{info.id}"
         return info
+
+    @router.post("/preview", openapi_extra=request_body(DatasetRequest, DATASET_EXAMPLES, {}))
+    async def preview_dataset(request: Request) -> DatasetSummary:
+        """See how a table is read, and store nothing."""
+        parsed = await bodies.json_or_form(request, DatasetRequest)
+        return await asyncio.to_thread(datasets.preview, parsed.request, parsed.upload)
 
     @router.get("")
     def list_datasets(page: PageQuery) -> Page[DatasetInfo]:

@@ -9,14 +9,14 @@ from bunrui.services.monitoring import Monitor
 
 
 def health_routes(services: Services) -> APIRouter:
-    router = APIRouter(prefix="/health", tags=["Health"])
+    router = APIRouter(tags=["Health"])
 
-    @router.get("/live")
+    @router.get("/health/live")
     async def live() -> dict[str, bool]:
         """The process answers."""
         return {"live": True}
 
-    @router.get("/ready")
+    @router.get("/health/ready")
     def ready(
         only: Annotated[
             Literal["predict"] | None,
@@ -27,6 +27,11 @@ def health_routes(services: Services) -> APIRouter:
         if reason := services.why_not_ready(only_predict=only is not None):
             raise HttpError(503, "not_ready", reason)
         return {"ready": True}
+
+    @router.get("/ping")
+    async def ping() -> dict[str, bool]:
+        """MLflow's probe: ready to predict."""
+        return ready("predict")
 
     return router
 

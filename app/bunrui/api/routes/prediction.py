@@ -1,11 +1,10 @@
 import asyncio
-import json
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
 from fastapi import APIRouter, Request, Response, params
 
+from bunrui.api.answers import answer_headers, json_response
 from bunrui.api.bodies import BodyReader
 from bunrui.api.direct_route import DirectRoute
 from bunrui.api.documentation import (
@@ -33,17 +32,19 @@ def add_prediction_routes(
         answer = await predictions.predict(
             parsed.request, parsed.upload, has_scope(request, "train")
         )
-        return await _csv(answer) if _wants_csv(request) else _json(answer)
+        return await _csv(answer) if _wants_csv(request) else json_response(answer)
 
     async def transform(request: Request) -> Response:
         """Project new rows."""
         parsed = await bodies.json_or_form(request, TransformRequest)
         answer = await predictions.transform(parsed.request, parsed.upload)
-        return await _csv(answer) if _wants_csv(request) else _json(answer)
+        return await _csv(answer) if _wants_csv(request) else json_response(answer)
 
     async def gram(request: Request) -> Response:
         """A kernel's matrix on a few rows."""
-        return _json(await predictions.gram((await bodies.json(request, GramRequest)).request))
+        return json_response(
+            await predictions.gram((await bodies.json(request, GramRequest)).request)
+        )
 
     form = {"model": "upload"}
     for path, endpoint, answer, body in [
@@ -70,20 +71,14 @@ def add_prediction_routes(
         )
 
 
-def _json(answer: dict[str, Any]) -> Response:
-    content = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(content, media_type="application/json")
-
-
 def _wants_csv(request: Request) -> bool:
     accepted = (header(request.scope, b"accept") or b"").lower()
     return b"text/csv" in accepted.partition(b"application/json")[0]
 
 
 async def _csv(answer: dict[str, Any]) -> Response:
-    headers = {
-        "Bunrui-Version": str(answer["version"]),
-        "Bunrui-Warnings": json.dumps([warning[:200] for warning in answer["warnings"][:3]]),
-        "X-Content-Type-Options": "nosniff",
-    }
-    return Response(await asyncio.to_thread(as_csv, answer), headers=headers, media_type="text/csv")
+    return Response(
+        await asyncio.to_thread(as_csv, answer),
+        headers=answer_headers(answer),
+        media_type="text/csv",
+    )

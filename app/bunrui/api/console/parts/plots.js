@@ -1,0 +1,18 @@
+import { path, send } from "../api.js";
+import { h } from "../dom.js";
+import { theme } from "../theme.js";
+import { lazily } from "../widgets.js";
+
+/** Fetched and not linked, because an image's own request cannot carry the key. */
+export function plot({ name, version }, kind, signal) {
+  const figure = h("figure.card");
+  const load = async () => {
+    const response = await send("GET", path`models/${name}/versions/${version}/plots/${kind}?theme=${theme()}`, { signal });
+    const src = URL.createObjectURL(await response.blob());
+    signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+    return h("img", { src, alt: `The ${kind} plot of version ${version}` });
+  };
+  const draw = () => lazily(figure, load, `Drawing the ${kind} plot…`);
+  addEventListener("themechange", draw, { signal });
+  return draw();
+}

@@ -1,0 +1,40 @@
+// Buttons that change what is served. Each is left out if the key may not use it.
+
+import { may, path, send } from "../api.js";
+import { action, dialog, refresh } from "../widgets.js";
+
+/** Asks first, and asks again if the columns differ. */
+async function move(title, text, verb, request) {
+  if (!(await dialog(title, text, verb))) return;
+  try {
+    await request(false);
+  } catch (error) {
+    if (error.code !== "incompatible_columns") throw error;
+    const reason = `${error.message.slice(0, error.message.lastIndexOf(";"))}.`;
+    if (!(await dialog("The columns differ", reason, `${verb} anyway`))) return;
+    await request(true);
+  }
+  refresh();
+}
+
+export function promoteButton({ name, version, aliases }, selector = "button") {
+  if (!may("admin") || aliases.includes("production")) return null;
+  const request = (force) => send("PUT", path`models/${name}/aliases/production`, { json: { version, force } });
+  const text = "It will answer every request that names no version.";
+  return action(selector, "Promote", () => move(`Promote version ${version}?`, text, "Promote", request));
+}
+
+export function rollbackButton(name) {
+  const request = (force) => send("POST", path`models/${name}/aliases/production/rollback?force=${force}`);
+  const text = "Production goes back to the version that it had before.";
+  return may("admin") && action("button", "Roll back", () => move("Roll back?", text, "Roll back", request));
+}
+
+export function deleteButton(text, what, url, then) {
+  const remove = async () => {
+    if (!(await dialog(`Delete ${what}?`, "Requests for it will fail. This cannot be undone.", "Delete"))) return;
+    await send("DELETE", url);
+    location.hash = then;
+  };
+  return may("admin") && action("button.danger", text, remove);
+}

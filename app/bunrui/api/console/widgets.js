@@ -1,0 +1,107 @@
+import { fill, h, newId } from "./dom.js";
+
+export const card = (title, ...body) => h("section.card", title && h("h2", title), body);
+export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
+export const failure = (error) => h("p.notice.error", { role: "alert" }, error.message);
+export const badges = (names) => names.map((name) => h("span.badge", name));
+export const clipped = (text) => h("span.clip", { title: text }, text);
+export const refresh = () => dispatchEvent(new Event("refresh"));
+
+export function heading(title, subtitle, ...actions) {
+  return h("div.heading", h("div", h("h1", title), h("p.muted", subtitle)), h("div.row", actions));
+}
+
+export function warnings(sentences) {
+  if (sentences.length < 2) return sentences.map((text) => h("p.notice.warning", text));
+  return h("div.notice.warning", h("ul", sentences.map((text) => h("li", text))));
+}
+
+/** A heading that starts with # is over numbers. */
+export function table(headings, rows) {
+  const cell = (tag, at, ...content) => h(String(headings[at]).startsWith("#") ? `${tag}.number` : tag, content);
+  const head = headings.map((text, at) => cell("th", at, typeof text === "string" ? text.replace(/^#/, "") : text));
+  const body = rows.map((row) => h("tr", row.map((content, at) => cell("td", at, content))));
+  return h("div.scroll", { tabIndex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
+
+/** Each entry is [name, value, note]. */
+export function stats(entries) {
+  return h("dl.stats", entries.map(([name, value, note]) => h("div", h("dt", name), h("dd", value, note && h("small", note)))));
+}
+
+/** Each entry is [name, value]. A negative value gets the other colour. */
+export function bars(entries, format, full = Math.max(...entries.map(([, value]) => Math.abs(value))) || 1) {
+  const bar = (value) => h(value < 0 ? "div.bar.against" : "div.bar", { style: { width: `${(100 * Math.abs(value)) / full}%` } });
+  return h("div.bars", entries.map(([name, value]) => [h("span.name", String(name)), bar(value), h("span.number", format(value))]));
+}
+
+export function field(label, control, help, ...more) {
+  control.id = newId();
+  const note = help && h("small", { id: newId() }, help.replaceAll("`", ""));
+  if (note) control.setAttribute("aria-describedby", note.id);
+  return h("div.field", h("label", { htmlFor: control.id }, label), control, more, note);
+}
+
+/** An option is a value, or [value, text]. */
+export function select(options, value, properties = {}) {
+  const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
+  return h("select", { value, ...properties }, pairs.map(([own, text]) => h("option", { value: own }, text)));
+}
+
+/** Shows that `load` is under way, then what it gives, or its error with a way to try again. */
+export function lazily(element, load, text) {
+  const turn = (element.turn = Symbol());
+  fill(element, loading(text));
+  const retry = h("div", h("button", { onclick: () => lazily(element, load, text) }, "Try again"));
+  load()
+    .catch((error) => (error.name === "AbortError" ? [] : [failure(error), retry]))
+    .then((content) => element.turn === turn && fill(element, content));
+  return element;
+}
+
+/** A button that is busy while it acts, and shows any failure in a dialog. */
+export function action(selector, text, act) {
+  const onclick = async () => {
+    if (button.ariaBusy === "true") return;
+    button.ariaBusy = "true";
+    await act().catch((error) => dialog("That did not work", error.message));
+    button.ariaBusy = "false";
+  };
+  const button = h(selector, { type: "button", onclick }, text);
+  return button;
+}
+
+/** Resolves to whether the user chose `confirmation`. Without one, it only informs. */
+export function dialog(title, text, confirmation) {
+  const close = (value) => () => box.close(value);
+  const buttons = [
+    confirmation && h("button.primary", { onclick: close("yes") }, confirmation),
+    h("button", { onclick: close(""), autofocus: true }, confirmation ? "Cancel" : "Close"),
+  ];
+  const box = h("dialog", { ariaLabel: title }, card(title, h("p", text), h("div.row", buttons)));
+  document.body.append(box);
+  box.showModal();
+  return new Promise((resolve) => {
+    box.onclose = () => {
+      box.remove();
+      resolve(box.returnValue === "yes");
+    };
+  });
+}
+
+export function dropZone(prompt, note, take) {
+  const input = h("input", { type: "file", id: newId(), onchange: () => input.files[0] && take(input.files[0]) });
+  const zone = h("div.drop", h("label", { htmlFor: input.id }, h("strong", prompt)), input, h("small", note));
+  zone.ondragover = (event) => {
+    event.preventDefault();
+    zone.classList.add("over");
+  };
+  zone.ondragleave = () => zone.classList.remove("over");
+  zone.ondrop = (event) => {
+    event.preventDefault();
+    zone.classList.remove("over");
+    input.files = event.dataTransfer.files;
+    input.onchange();
+  };
+  return zone;
+}

@@ -1,0 +1,1 @@
+"""Other servers' wire protocols, each a thin adapter over the same predictions."""

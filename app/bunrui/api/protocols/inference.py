@@ -1,0 +1,144 @@
+"""One Open Inference request: tensors to a table, and an answer to tensors."""
+
+import uuid
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from bunrui.api.protocols.rows import rows_table, usable_names
+from bunrui.api.protocols.tensors import datatype_of, read_tensors, write_tensor
+from bunrui.data.array_table import ArrayTable
+from bunrui.data.schema import Schema
+from bunrui.data.spelling import value_text
+from bunrui.data.table import Table
+from bunrui.errors import InputError, quote, quote_all
+from bunrui.schemas.protocols import (
+    Datatype,
+    InferRequest,
+    ModelMetadata,
+    OutputParameters,
+    TensorMetadata,
+    WantedOutput,
+)
+from bunrui.schemas.rows import STRUCTURES
+from bunrui.services.serving import Served
+
+_CLASSIFIER_FIELDS = {"label": "labels", "scores": "scores", "probabilities": "probabilities"}
+# As MLServer and KServe name them, so that their callers need change only the URL.
+_OTHER_NAMES = {"predict": "labels", "output-0": "labels", "predict_proba": "probabilities"}
+
+
+def table_of(schema: Schema, request: InferRequest, binary: memoryview) -> Table:
+    arrays = read_tensors(request.inputs, binary)
+    names = [tensor.name for tensor in request.inputs]
+    if len(arrays) == 1:
+        (array,) = arrays
+        one_row = array.ndim == 1 and len(schema.names) > 1 and schema.kind not in STRUCTURES
+        matrix = array.reshape(1 if one_row else len(array), -1)
+        if schema.kind in STRUCTURES and matrix.shape[1] == 1:
+            return rows_table([_item(cell) for cell in matrix[:, 0].tolist()])
+        return ArrayTable(matrix.T)
+    for name, array in zip(names, arrays, strict=True):
+        if array.size != len(array) or len(array) != len(arrays[0]):
+            raise InputError(
+                f"Input {quote(name)} has the shape {[*array.shape]}; with several inputs, each "
+                f"is one column of the shape [{len(arrays[0])}, 1].",
+                code="bad_tensor",
+            )
+    if len(set(names)) < len(names):
+        raise InputError("Two inputs have the same name.", code="bad_tensor")
+    return ArrayTable([array.ravel() for array in arrays], usable_names(schema, names))
+
+
+def _item(cell: Any) -> Any:
+    """A graph, or a sequence with more to it, comes as JSON text."""
+    try:
+        return orjson.loads(cell) if isinstance(cell, str) and cell.startswith("{") else cell
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"The item {quote(cell)} is not valid JSON.", code="bad_tensor") from error
+
+
+def wanted_fields(served: Served, request: InferRequest) -> list[tuple[WantedOutput, str]]:
+    """Each output, with the field of the answer that it is made from."""
+    own = _CLASSIFIER_FIELDS if served.pipeline.classes else {"vectors": "vectors"}
+    wanted = []
+    for output in request.outputs or [WantedOutput(name=next(iter(own)))]:
+        field = own.get(output.name) or _OTHER_NAMES.get(output.name)
+        ranked = output.parameters and output.parameters.classification
+        if field not in own.values() or (ranked and field == "vectors"):
+            raise InputError(
+                f"The model has no such output as {quote(output.name)}, only {quote_all(own)}.",
+                code="unknown_output",
+            )
+        wanted.append((output, "probabilities" if ranked and field == "labels" else field or ""))
+    return wanted
+
+
+def response_of(
+    request: InferRequest, wanted: list[tuple[WantedOutput, str]], answer: dict[str, Any]
+) -> tuple[bytes, bytes | None]:
+    """The JSON, and the binary tail if there is one."""
+    tensors, tails, classes = [], [], answer.get("classes", [])
+    for output, field in wanted:
+        options, as_bytes = output.parameters or OutputParameters(), False
+        if options.binary_data is not None:
+            as_bytes = options.binary_data
+        elif request.parameters is not None:
+            as_bytes = request.parameters.binary_data_output
+        datatype: Datatype = "FP64"
+        values = answer[field]
+        if options.classification:
+            datatype, values = "BYTES", _ranked(values, classes, options.classification)
+        elif field == "labels":
+            datatype, values = datatype_of(classes), np.array(values, object)
+        tensor, tail = write_tensor(output.name, datatype, values, as_bytes)
+        tensors.append(tensor)
+        tails += [tail] * as_bytes
+    response = {
+        "model_name": answer["model"],
+        "model_version": str(answer["version"]),
+        "id": request.id or uuid.uuid4().hex,
+        "outputs": tensors,
+    }
+    if answer["warnings"]:
+        response["parameters"] = {"warnings": " ".join(answer["warnings"])}
+    return orjson.dumps(response), b"".join(tails) if tails else None
+
+
+def _ranked(scores: NDArray[Any], classes: list[Any], most: int) -> NDArray[Any]:
+    names = [label if isinstance(label, str) else value_text(label) for label in classes]
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :most].tolist()
+    ranked = zip(scores.tolist(), order, strict=True)
+    return np.array(
+        [[f"{row[at]:f}:{at}:{names[at]}" for at in best] for row, best in ranked], object
+    )
+
+
+def metadata_of(served: Served, versions: list[int]) -> ModelMetadata:
+    schema, classes = served.pipeline.schema, served.pipeline.classes
+
+    def tensor(name: str, datatype: Datatype, *shape: int) -> TensorMetadata:
+        return TensorMetadata(name=name, datatype=datatype, shape=[-1, *shape])
+
+    if schema.kind in STRUCTURES:
+        inputs = [tensor("input", "BYTES", 1)]
+    elif set(schema.types) == {"number"}:
+        inputs = [tensor("input", "FP64", len(schema.names))]
+    else:
+        columns = zip(schema.names, schema.types, strict=True)
+        inputs = [tensor(name, "FP64" if of == "number" else "BYTES", 1) for name, of in columns]
+    outputs = [tensor("vectors", "FP64", -1)]
+    if classes:
+        outputs = [tensor(name, "FP64", len(classes)) for name in ("scores", "probabilities")]
+        outputs.insert(0, tensor("label", datatype_of(classes)))
+    lists = {"columns": schema.names, "classes": classes}
+    return ModelMetadata(
+        name=served.name,
+        versions=list(map(str, versions)),
+        platform="bunrui",
+        inputs=inputs,
+        outputs=outputs,
+        properties={name: orjson.dumps(values).decode() for name, values in lists.items()},
+    )

@@ -1,0 +1,113 @@
+"""MLflow's scoring protocol."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from bunrui.api.answers import answer_headers, json_response
+from bunrui.api.bodies import BodyReader, media_type, sized
+from bunrui.api.body_stream import whole_body
+from bunrui.api.documentation import INVOCATION_EXAMPLES, request_body
+from bunrui.api.protocols.rows import rows_table, usable_names
+from bunrui.api.routes.parameters import ModelName
+from bunrui.data.schema import Schema
+from bunrui.data.table import Table
+from bunrui.errors import InputError, NotFoundError
+from bunrui.schemas.fields import Name
+from bunrui.schemas.prediction import PredictRequest, TransformRequest
+from bunrui.schemas.protocols import Invocation, InvocationAnswer
+from bunrui.schemas.rows import STRUCTURES
+from bunrui.services.prediction import Predictions
+
+
+def mlflow_routes(
+    predictions: Predictions, bodies: BodyReader, default_model: str | None
+) -> APIRouter:
+    router = APIRouter(tags=["Protocols"])
+    documented: dict[str, Any] = {
+        "response_model": InvocationAnswer,
+        "openapi_extra": request_body(Invocation, INVOCATION_EXAMPLES),
+    }
+
+    @router.post("/models/{name}/invocations", **documented)
+    async def invoke(
+        name: ModelName,
+        request: Request,
+        version: Annotated[Name | None, Query(description="A number or an alias.")] = None,
+    ) -> Response:
+        """MLflow's JSON forms, or `text/csv`."""
+        served, options = await predictions.served(name, version, in_trials=True), {"model": name}
+        rows: Table | bytes
+        if media_type(request) == b"text/csv":
+            rows = await whole_body(request, bodies.upload_limit)
+            options |= _csv_options(rows)
+        else:
+            parsed = await bodies.json(request, Invocation)
+            rows = await sized(len(parsed.source), _table, served.pipeline.schema, parsed.request)
+        if served.pipeline.classes:
+            answer = await predictions.classify(
+                served, PredictRequest.model_validate(options), rows
+            )
+        else:
+            answer = await predictions.project(
+                served, TransformRequest.model_validate(options), rows
+            )
+        values = answer["labels" if served.pipeline.classes else "vectors"]
+        return json_response({"predictions": values}, answer_headers(answer))
+
+    @router.post("/invocations", **documented, include_in_schema=default_model is not None)
+    async def invoke_default(request: Request) -> Response:
+        """For the model in BUNRUI_DEFAULT_MODEL."""
+        if default_model is None:
+            raise NotFoundError("Set BUNRUI_DEFAULT_MODEL, or use /models/{name}/invocations.")
+        return await invoke(default_model, request)
+
+    return router
+
+
+def _csv_options(content: bytes) -> dict[str, Any]:
+    """pandas heads unnamed columns 0, 1, 2…, which would otherwise pass for a row."""
+    first = content[:1_000_000].partition(b"\n")[0].strip().split(b",")
+    return {"header": True} if first == [b"%d" % at for at in range(len(first))] else {}
+
+
+def _table(schema: Schema, invocation: Invocation) -> Table:
+    given = [value for value in vars(invocation).values() if value is not None]
+    if len(given) != 1:
+        raise InputError(
+            "Send exactly one of dataframe_split, dataframe_records, instances and inputs.",
+            code="no_rows",
+        )
+    (rows,) = given
+    if (split := invocation.dataframe_split) is not None:
+        rows, names = split.data, [str(name) for name in split.columns or ()] or None
+    elif isinstance(rows, dict):
+        rows, names = _by_row(rows, schema)
+    else:
+        return rows_table(_records(rows, schema))
+    return rows_table(rows, names and usable_names(schema, names))
+
+
+def _records(rows: list[Any], schema: Schema) -> list[Any]:
+    if schema.kind in STRUCTURES or not rows or isinstance(rows[0], list):
+        return rows
+    if not isinstance(rows[0], dict):
+        return [rows] if len(schema.names) > 1 else rows
+    if usable_names(schema, names := list(rows[0])) is None:
+        return [[*map(row.get, names)] if isinstance(row, dict) else row for row in rows]
+    return rows
+
+
+def _by_row(columns: dict[str, Any], schema: Schema) -> tuple[list[Any], list[str] | None]:
+    """From a list for each name, or from a single named matrix."""
+    lists = [values if isinstance(values, list) else [values] for values in columns.values()]
+    if (
+        len(lists) == 1
+        and schema.kind not in STRUCTURES
+        and lists[0]
+        and isinstance(lists[0][0], list)
+    ):
+        return lists[0], None
+    if len(set(map(len, lists))) > 1:
+        raise InputError("The inputs have different lengths.", code="wrong_length")
+    return [list(row) for row in zip(*lists, strict=True)], list(columns)

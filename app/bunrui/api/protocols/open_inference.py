@@ -1,0 +1,135 @@
+"""The routes of the Open Inference Protocol."""
+
+from importlib.metadata import version as package_version
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from bunrui.api.bodies import BodyReader, sized, validated
+from bunrui.api.body_stream import whole_body
+from bunrui.api.documentation import INFER_EXAMPLES, request_body
+from bunrui.api.problems import HttpError
+from bunrui.api.protocols.inference import metadata_of, response_of, table_of, wanted_fields
+from bunrui.api.routes.parameters import ModelName, Version
+from bunrui.api.security import header
+from bunrui.errors import InputError
+from bunrui.schemas.prediction import PredictRequest, TransformRequest
+from bunrui.schemas.protocols import (
+    IndexEntry,
+    InferRequest,
+    InferResponse,
+    ModelMetadata,
+    ModelReady,
+    ProtocolError,
+    ServerMetadata,
+)
+from bunrui.services.container import Services
+
+_JSON_LENGTH = "Inference-Header-Content-Length"
+_MODEL, _VERSION = "/models/{name}", "/models/{name}/versions/{version}"
+
+
+def _router() -> APIRouter:
+    error = {"model": ProtocolError, "description": "Refused, or failed."}
+    return APIRouter(prefix="/v2", tags=["Protocols"], responses={"4XX": error, "5XX": error})
+
+
+def probe_routes(services: Services) -> APIRouter:
+    router = _router()
+
+    @router.get("/health/live")
+    async def server_live() -> dict[str, bool]:
+        return {"live": True}
+
+    @router.get("/health/ready")
+    async def server_ready() -> dict[str, bool]:
+        """Ready to predict."""
+        if reason := services.why_not_ready(only_predict=True):
+            raise HttpError(503, "not_ready", reason)
+        return {"ready": True}
+
+    return router
+
+
+def inference_routes(services: Services, bodies: BodyReader) -> APIRouter:
+    router, models = _router(), services.models
+    infer: dict[str, Any] = {
+        "response_model": InferResponse,
+        "responses": {200: {"content": {"application/octet-stream": {}}}},
+        "openapi_extra": request_body(InferRequest, INFER_EXAMPLES),
+    }
+
+    @router.post(f"{_MODEL}/infer", **infer)
+    async def infer_serving_version(name: ModelName, request: Request) -> Response:
+        return await _infer(services, bodies, request, name, None)
+
+    @router.post(f"{_VERSION}/infer", **infer)
+    async def infer_version(name: ModelName, version: Version, request: Request) -> Response:
+        return await _infer(services, bodies, request, name, version)
+
+    @router.get("")
+    @router.get("/", include_in_schema=False)
+    async def server_metadata() -> ServerMetadata:
+        extensions = ["binary_tensor_data", "classification", "model_repository"]
+        return ServerMetadata(
+            name="bunrui", version=package_version("bunrui"), extensions=extensions
+        )
+
+    @router.post("/repository/index")
+    def repository_index() -> list[IndexEntry]:
+        routes = models.watch.current().routes.items()
+        return [
+            IndexEntry(name=name, version=str(at)) for name, of in routes for at in of.artifacts
+        ]
+
+    @router.get(_MODEL)
+    def model_metadata(name: ModelName) -> ModelMetadata:
+        return metadata_of(models.get(name, None), models.version_numbers(name))
+
+    @router.get(_VERSION)
+    def version_metadata(name: ModelName, version: Version) -> ModelMetadata:
+        return metadata_of(served := models.get(name, version), [served.version])
+
+    @router.get(f"{_MODEL}/ready")
+    def model_ready(name: ModelName) -> ModelReady:
+        return ModelReady(name=models.get(name, None).name, ready=True)
+
+    @router.get(f"{_VERSION}/ready")
+    def version_ready(name: ModelName, version: Version) -> ModelReady:
+        return ModelReady(name=models.get(name, version).name, ready=True)
+
+    return router
+
+
+async def _infer(
+    services: Services, bodies: BodyReader, request: Request, name: str, version: str | None
+) -> Response:
+    """Content-Type is not looked at: Triton's client sends none."""
+    declared = header(request.scope, _JSON_LENGTH.lower().encode())
+    body = await whole_body(request, bodies.json_limit if declared is None else bodies.upload_limit)
+    length = len(body)
+    if declared is not None:
+        if not (declared.isdigit() and len(declared) < 12 and int(declared) <= length):
+            raise InputError(
+                f"{_JSON_LENGTH} is not a length within the body.", code="invalid_body"
+            )
+        bodies.json_limit.check(length := int(declared))
+    asked = await sized(len(body), validated, InferRequest, body[:length])
+    predictions = services.predictions
+    served = await predictions.served(name, version, in_trials=True)
+    wanted = wanted_fields(served, asked)
+    table = await sized(
+        len(body), table_of, served.pipeline.schema, asked, memoryview(body)[length:]
+    )
+    if served.pipeline.classes:
+        include: Any = tuple({field for _, field in wanted} - {"labels"})
+        answer = await predictions.classify(
+            served, PredictRequest(model=name, include=include), table
+        )
+    else:
+        answer = await predictions.project(served, TransformRequest(model=name), table)
+    head, tail = await sized(len(body), response_of, asked, wanted, answer)
+    if tail is None:
+        return Response(head, media_type="application/json")
+    headers = {_JSON_LENGTH: str(len(head))}
+    return Response(head + tail, headers=headers, media_type="application/octet-stream")

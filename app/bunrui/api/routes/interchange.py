@@ -1,0 +1,49 @@
+import asyncio
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Request, Response
+
+from bunrui.api.answers import download
+from bunrui.api.bodies import BodyReader
+from bunrui.api.documentation import form_body
+from bunrui.api.routes.parameters import ModelName, Version
+from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportRequest
+from bunrui.schemas.models import VersionInfo
+from bunrui.services.container import Services
+from bunrui.services.interchange import export_version, import_version
+
+_ZIP, _BYTES = "application/zip", "application/octet-stream"
+
+
+def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
+    router = APIRouter(prefix="/models", tags=["Releases"])
+
+    @router.get(
+        "/{name}/versions/{version}/export",
+        response_class=Response,
+        responses={200: {"content": {_ZIP: {}, _BYTES: {}}}},
+    )
+    def export(
+        name: ModelName, version: Version, format: Annotated[ExportFormat, Query()] = "bundle"
+    ) -> Response:
+        """What a format cannot express is refused, with the reason."""
+        info = services.registry.get_version(name, version)
+        content = export_version(services.models.get(name, info.version).pipeline, info, format)
+        suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
+        return download(content, f"{name}-{info.version}.{suffix}", media_type)
+
+    @router.post(
+        "/import",
+        status_code=201,
+        openapi_extra=form_body(ImportRequest, "A bundle, a LIBSVM model or a skops file."),
+    )
+    async def import_model(request: Request, response: Response) -> VersionInfo:
+        """Add a version that was trained elsewhere."""
+        asked, upload = await bodies.files(request, ImportRequest)
+        info = await asyncio.to_thread(import_version, services.storage, asked, upload)
+        path = f"/models/{quote(info.name)}/versions/{info.version}"
+        response.headers["Location"] = request.scope.get("root_path", "") + path
+        return info
+
+    return router

@@ -1,0 +1,61 @@
+import hashlib
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from bunrui.api.bodies import BodyReader
+from bunrui.api.documentation import PLAYGROUND_EXAMPLES, request_body
+from bunrui.api.routes.parameters import ModelName, Version, example
+from bunrui.schemas.models import Page
+from bunrui.schemas.pictures import PlaygroundRequest, PlaygroundResult, PlotKind, PlotStyle
+from bunrui.services.pictures import Pictures
+
+_MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+_INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_PLOTS = "/models/{name}/versions/{version}/plots"
+
+
+def picture_routes(pictures: Pictures, bodies: BodyReader) -> APIRouter:
+    router = APIRouter(tags=["Pictures"])
+
+    @router.get(_PLOTS)
+    def list_plots(name: ModelName, version: Version) -> Page[PlotKind]:
+        """The kinds that this version has."""
+        return Page(items=pictures.kinds(name, version), next=None)
+
+    @router.get(
+        _PLOTS + "/{kind}",
+        response_class=Response,
+        responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+    )
+    async def plot(
+        name: ModelName,
+        version: Version,
+        kind: Annotated[PlotKind, example("boundary")],
+        style: Annotated[PlotStyle, Query()],
+        request: Request,
+    ) -> Response:
+        """SVG, unless `format` or the Accept header asks for PNG."""
+        accepted = request.headers.get("accept", "")
+        if (
+            "format" not in request.query_params
+            and "image/png" in accepted
+            and "svg" not in accepted
+        ):
+            style = style.model_copy(update={"format": "png"})
+        picture = await pictures.plot(name, version, kind, style)
+        headers = {
+            "ETag": f'"{hashlib.sha256(picture).hexdigest()[:32]}"',
+            "Cache-Control": "private, no-cache",
+            "Content-Security-Policy": _INERT,
+        }
+        if request.headers.get("if-none-match") == headers["ETag"]:
+            return Response(None, 304, headers)
+        return Response(picture, headers=headers, media_type=_MEDIA_TYPES[style.format])
+
+    @router.post("/playground", openapi_extra=request_body(PlaygroundRequest, PLAYGROUND_EXAMPLES))
+    async def playground(request: Request) -> PlaygroundResult:
+        """Fit a classifier to points on a plane. Nothing is stored."""
+        return await pictures.play((await bodies.json(request, PlaygroundRequest)).request)
+
+    return router

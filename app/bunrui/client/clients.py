@@ -1,0 +1,177 @@
+"""The two clients. They differ only in how they carry out an operation's steps."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import closing
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeAlias
+
+import httpx
+
+from bunrui.client.exchange import Result, Steps
+from bunrui.client.operations import Operations
+
+Arguments = ParamSpec("Arguments")
+Operation: TypeAlias = Callable[Concatenate[Operations, Arguments], Steps[Result]]
+
+
+def _options(
+    url: str | None, key: str | None, timeout: float, more: dict[str, Any]
+) -> dict[str, Any]:
+    url, key = (
+        url or os.environ.get("BUNRUI_URL") or "127.0.0.1:8000",
+        key or os.environ.get("BUNRUI_API_KEY"),
+    )
+    headers = ({"Authorization": f"Bearer {key}"} if key else {}) | more.pop("headers", {})
+    base_url = url if "://" in url else f"http://{url}"
+    return {
+        "base_url": base_url,
+        "headers": headers,
+        "timeout": httpx.Timeout(timeout, connect=5),
+        **more,
+    }
+
+
+def _blocking(
+    operation: Operation[Arguments, Result],
+) -> Callable[Concatenate["Client", Arguments], Result]:
+    @wraps(operation)
+    def call(self: "Client", /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        answer: Any = None
+        with closing(operation(self._operations, *arguments, **named)) as steps:
+            while True:
+                try:
+                    step = steps.send(answer)
+                    if isinstance(step, dict):
+                        answer = self.http.request(**step)
+                    else:
+                        time.sleep(step)
+                except httpx.TransportError as error:
+                    answer = error
+                except StopIteration as done:
+                    return done.value
+
+    return call
+
+
+def _awaitable(
+    operation: Operation[Arguments, Result],
+) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
+    @wraps(operation)
+    async def call(
+        self: "AsyncClient", /, *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Result:
+        answer: Any = None
+        with closing(operation(self._operations, *arguments, **named)) as steps:
+            while True:
+                try:
+                    step = steps.send(answer)
+                    answer = await (
+                        self.http.request(**step) if isinstance(step, dict) else asyncio.sleep(step)
+                    )
+                except httpx.TransportError as error:
+                    answer = error
+                except StopIteration as done:
+                    return done.value
+
+    return call
+
+
+class Client:
+    """`url` and `key` default to BUNRUI_URL and BUNRUI_API_KEY. Other options go to httpx."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 4,
+        **more: Any,
+    ) -> None:
+        self.http, self._operations = (
+            httpx.Client(**_options(url, key, timeout, more)),
+            Operations(retries),
+        )
+
+    def close(self) -> None:
+        self.http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    train = _blocking(Operations.train)
+    submit = _blocking(Operations.submit)
+    wait = _blocking(Operations.wait)
+    job = _blocking(Operations.job)
+    cancel = _blocking(Operations.cancel)
+    predict = _blocking(Operations.predict)
+    transform = _blocking(Operations.transform)
+    evaluate = _blocking(Operations.evaluate)
+    models = _blocking(Operations.models)
+    model = _blocking(Operations.model)
+    versions = _blocking(Operations.versions)
+    version = _blocking(Operations.version)
+    drift = _blocking(Operations.drift)
+    promote = _blocking(Operations.promote)
+    rollback = _blocking(Operations.rollback)
+    delete_model = _blocking(Operations.delete_model)
+    delete_version = _blocking(Operations.delete_version)
+    export = _blocking(Operations.export)
+    plot = _blocking(Operations.plot)
+    import_model = _blocking(Operations.import_model)
+    create_dataset = _blocking(Operations.create_dataset)
+
+
+class AsyncClient:
+    """`Client`, with every call awaited."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 4,
+        **more: Any,
+    ) -> None:
+        self.http, self._operations = (
+            httpx.AsyncClient(**_options(url, key, timeout, more)),
+            Operations(retries),
+        )
+
+    async def close(self) -> None:
+        await self.http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    train = _awaitable(Operations.train)
+    submit = _awaitable(Operations.submit)
+    wait = _awaitable(Operations.wait)
+    job = _awaitable(Operations.job)
+    cancel = _awaitable(Operations.cancel)
+    predict = _awaitable(Operations.predict)
+    transform = _awaitable(Operations.transform)
+    evaluate = _awaitable(Operations.evaluate)
+    models = _awaitable(Operations.models)
+    model = _awaitable(Operations.model)
+    versions = _awaitable(Operations.versions)
+    version = _awaitable(Operations.version)
+    drift = _awaitable(Operations.drift)
+    promote = _awaitable(Operations.promote)
+    rollback = _awaitable(Operations.rollback)
+    delete_model = _awaitable(Operations.delete_model)
+    delete_version = _awaitable(Operations.delete_version)
+    export = _awaitable(Operations.export)
+    plot = _awaitable(Operations.plot)
+    import_model = _awaitable(Operations.import_model)
+    create_dataset = _awaitable(Operations.create_dataset)

@@ -1,0 +1,19 @@
+"""Export and import."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from bunrui.schemas.fields import CLOSED, Count, NewName
+
+ExportFormat: TypeAlias = Literal["bundle", "onnx", "libsvm"]
+SUFFIXES = {"bundle": "bunrui.zip", "onnx": "onnx", "libsvm": "libsvm.zip"}
+
+
+class ImportRequest(BaseModel):
+    model_config = CLOSED
+
+    name: NewName = Field(description="The model that gains a version.")
+    features: Annotated[
+        Count | None, Field(description="For a LIBSVM model, if it has more than its file shows.")
+    ] = None

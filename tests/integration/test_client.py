@@ -1,0 +1,124 @@
+import asyncio
+import subprocess
+import sys
+
+import httpx
+import numpy as np
+import pandas as pd
+import pytest
+
+from bunrui.client import AsyncClient, Client, JobFailedError, ServerError, UnreachableError
+from tests.integration.test_jobs import ENDLESS
+from tests.server import free_port
+from tests.services.interchange.samples import mixed, records
+from tests.training import XOR
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.url, trust_env=False) as it:
+        yield it
+
+
+def test_lists_arrays_frames_and_paths_give_the_same_labels(client, server, name, tmp_path):
+    frame, targets = mixed()
+    frame["day"] = pd.date_range("2026-01-01", periods=len(frame)).where(targets > 0)
+    frame["count"] = pd.array([None, *targets[1:] % 2], "Int64")
+    version = client.train(name, frame, pd.Series(targets), algorithm="svm")
+    assert [column.type for column in version.columns[-2:]] == ["date", "number"]
+    frame.to_csv(path := tmp_path / "rows.csv", index=False)
+    expected = server.predict(name, file=path)["labels"]
+    for data in (
+        frame,
+        frame.to_numpy(),
+        frame.to_dict("records"),
+        path,
+        str(path),
+        path.read_bytes(),
+    ):
+        assert client.predict(name, data).labels == expected
+    assert client.evaluate(name, frame, targets).seen_rows == len(frame)
+
+    client.train(
+        name,
+        np.array(XOR["rows"], np.float32),
+        np.array(XOR["labels"]),
+        algorithm="knn",
+        params={"k": np.int64(1)},
+    )
+    assert client.predict(name, pd.DataFrame(XOR["rows"])).labels == XOR["labels"]
+    assert "Imputed 1" in client.predict(name, np.array([[np.nan, 1]])).warnings[0]
+    with pytest.raises(ServerError, match="finite"):
+        client.predict(name, np.array([[np.inf, 1]]))
+
+
+def test_the_async_client_runs_a_whole_release(server):
+    async def release(client, name="花 v1.0"):
+        frame, targets = mixed()
+        await asyncio.gather(
+            *(client.train(name, records(frame), targets, algorithm=a) for a in ("svm", "knn"))
+        )
+        copy = await client.import_model(name, await client.export(name, 1))
+        for version in (1, copy.version):
+            await client.promote(name, version)
+        answers = [await client.predict(name, frame, include=["scores"])]
+        assert (await client.rollback(name)).version == (await client.version(name)).version == 1
+        answers.append(await client.predict(name, frame, include=["scores"]))
+        assert [(a.version, a.scores) for a in answers] == [
+            (3, answers[0].scores),
+            (1, answers[0].scores),
+        ]
+        assert [version.version for version in await client.versions(name)] == [3, 2, 1]
+        await client.delete_model(name, force=True)
+        assert name not in [model.name for model in await client.models()]
+        await client.close()
+
+    asyncio.run(release(AsyncClient(server.url, trust_env=False)))
+
+
+def test_errors_carry_the_servers_sentence(client, name, capsys):
+    with pytest.raises(ServerError, match=r"There is no model named '\.\.'") as caught:
+        client.model("..")
+    assert (caught.value.status, caught.value.code) == (404, "model_not_found")
+    job = client.submit(
+        name, ENDLESS["rows"], ENDLESS["labels"], algorithm="perceptron", params=ENDLESS["params"]
+    )
+    client.cancel(job.id)
+    with pytest.raises(JobFailedError, match="cancelled"):
+        client.wait(job, progress=True)
+    assert "0% cancelled" in capsys.readouterr().err
+    with pytest.raises(UnreachableError, match="No answer came from 127"):
+        Client(f"127.0.0.1:{free_port()}", retries=1, trust_env=False).models()
+
+
+class LosesFirstAnswers(httpx.HTTPTransport):
+    """The server acts on each request, and the first answer on each path never arrives."""
+
+    def __init__(self):
+        super().__init__()
+        self.paths = []
+
+    def handle_request(self, request):
+        response = super().handle_request(request)
+        self.paths.append(request.url.path)
+        if self.paths.count(request.url.path) == 1:
+            response.close()
+            raise httpx.ReadError("lost")
+        return response
+
+
+def test_only_what_is_safe_is_sent_again(client, server, name):
+    flaky = Client(server.url, transport=LosesFirstAnswers(), trust_env=False)
+    for expected in (1, 2, 3):
+        assert (
+            flaky.train(name, *XOR.values(), algorithm="svm", promote="always").version == expected
+        )
+    assert flaky.predict(name, [[0, 1]]).labels == ["yes"]
+    with pytest.raises(UnreachableError):
+        flaky.rollback(name)
+    assert client.model(name).serving_version == 2
+
+
+def test_the_client_loads_none_of_the_server():
+    code = "import sys, bunrui.client; print({'numpy', 'fastapi', 'sqlalchemy'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

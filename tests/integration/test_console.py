@@ -1,0 +1,193 @@
+"""Headless Chromium, on the console as a user meets it."""
+
+import ast
+import csv
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.server import Server
+from tests.services.interchange.samples import numbers
+
+expect.set_options(timeout=60_000)
+NAME, LABELS = "<b>花 & 'co'", ["<script>", "$x$", "品種"]
+COLUMNS = ["<img src=x onerror=alert(1)>", "$y$", "幅", "it's"]
+
+
+def upload(frame, name="flowers.csv"):
+    return {"name": name, "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()}
+
+
+def flowers():
+    rows, targets = numbers(3, 90)
+    frame = pd.DataFrame(rows.round(2), columns=COLUMNS)
+    return frame.assign(code=targets % 2, kind=np.array(LABELS)[targets])
+
+
+@pytest.fixture
+def visit(page):
+    """Opens a server's console. No error may be logged, and no request may go elsewhere."""
+    faults = []
+
+    def go(server, place=""):
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("request", lambda request: server.url in request.url or faults.append(request.url))
+        return page.goto(f"{server.url}/#/{place}")
+
+    yield go
+    assert faults == []
+
+
+def press(page, text, confirm=None):
+    page.get_by_role("button", name=text, exact=True).first.click()
+    if confirm:
+        page.get_by_role("dialog").get_by_role("button", name=confirm, exact=True).click()
+
+
+def train(page, method):
+    page.get_by_role("link", name="Train", exact=True).click()
+    page.get_by_label("Drop a file here").set_input_files(upload(flowers()))
+    page.get_by_label("Target").select_option(label="kind (likely)")
+    expect(page.get_by_text("<script>: 30")).to_be_visible()
+    page.get_by_label("Type of code").select_option("category")
+    page.get_by_label("Name", exact=True).fill(NAME)
+    page.get_by_label("Method").select_option(method)
+    if method == "svm":
+        page.get_by_label("C", exact=True).fill("7")
+        page.get_by_label("gamma").fill("0.2")
+    press(page, "Train")
+
+
+@pytest.mark.parametrize("key", [None, "open-sesame"])
+def test_from_a_spreadsheet_to_a_promoted_model(page, visit, tmp_path, key):
+    with Server(tmp_path / "models", **({"api_key": key} if key else {})) as server:
+        assert "default-src 'none'" in visit(server).headers["content-security-policy"]
+        for typed in ("wrong", key) if key else ():
+            page.get_by_label("API key").fill(typed)
+            page.keyboard.press("Enter")
+            expect(
+                page.get_by_text("No models yet" if typed == key else "not valid")
+            ).to_be_visible()
+
+        for number, method in enumerate(["svm", "fisher"], 1):
+            train(page, method)
+            expect(page.locator("h1")).to_have_text(f"{NAME} version {number}")
+            press(page, "Promote", confirm="Promote")
+            expect(page.locator("h1")).to_contain_text("production")
+        first = server.get(f"/models/{NAME}/versions/1")
+        assert (first["params"]["C"], first["params"]["kernel"]["gamma"]) == (7, 0.2)
+        assert first["columns"][-1] == {"name": "code", "type": "category"}
+        assert server.get("/datasets")["items"] == []
+
+        expect(page.locator("figure img")).to_have_count(6)
+        for image in page.locator("figure img").all():
+            assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
+        for text in LABELS + COLUMNS:
+            expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
+
+        try_it(page, server, key)
+
+        page.get_by_role("link", name="Models").click()
+        page.get_by_role("link", name=NAME).click()
+        expect(page.get_by_text("Rows by hour")).to_be_visible()
+        press(page, "Roll back", confirm="Roll back")
+        expect(page.get_by_text("Version 1 is in production")).to_be_visible()
+        assert server.get(f"/models/{NAME}")["aliases"] == {"production": 1}
+
+        for box in page.get_by_role("checkbox").all():
+            box.check()
+        press(page, "Compare")
+        expect(page.locator("figure img")).to_have_count(12)
+        page.get_by_role("link", name="Version 2").click()
+        with page.expect_download() as download:
+            press(page, "Download")
+        assert download.value.path().read_bytes().startswith(b"PK")
+        press(page, "Delete", confirm="Delete")
+        expect(page.get_by_text("1 version.")).to_be_visible()
+
+
+def try_it(page, server, key):
+    frame = flowers()
+    page.get_by_role("link", name="Try it").click()
+    row = frame.drop(columns="kind").astype(object).iloc[0].to_dict()
+    for column, value in row.items():
+        page.get_by_label(column, exact=True).fill(str(value))
+    page.keyboard.press("Enter")
+    (label,) = server.predict(NAME, rows=[row])["labels"]
+    expect(page.locator("dd").first).to_have_text(label)
+    expect(page.get_by_text(f"Why {label}, and not")).to_be_visible()
+
+    settings = server.environment() | {"NO_PROXY": "127.0.0.1"}
+    curl, python = (
+        page.get_by_label(title, exact=True).inner_text() for title in ("curl", "Python")
+    )
+    assert not key or key not in curl + python
+    for command in (["bash", "-c", curl], [sys.executable, "-c", python]):
+        printed = subprocess.run(command, env=settings, capture_output=True, text=True).stdout
+        assert ast.literal_eval(re.search(r"labels\W*?(\[.*?\])", printed)[1]) == [label]
+
+    with page.expect_download() as download:
+        page.get_by_label("Drop a file to score").set_input_files(upload(frame))
+    scored = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+    assert [line["kind"] for line in scored] == frame["kind"].tolist()
+    assert [line["label"] for line in scored] == server.predict(NAME, file=upload(frame)["buffer"])[
+        "labels"
+    ]
+
+
+def test_a_training_shows_progress_and_can_be_cancelled(page, visit, server, name):
+    visit(server, "train")
+    rows, targets = numbers(4, 4000)
+    frame = pd.DataFrame(rows, columns=[*"abcd"]).assign(label=targets)
+    page.get_by_label("Drop a file here").set_input_files(upload(frame, f"{name}.csv"))
+    page.get_by_label("Method").select_option("perceptron")
+    page.get_by_label("max_epochs").fill("1000000")
+    press(page, "Train")
+    expect(page.get_by_role("status")).to_have_text("validating")
+    press(page, "Cancel")
+    expect(page.get_by_text("The training was cancelled.")).to_be_visible()
+    assert server.http.get(f"/models/{name}").status_code == 404
+
+
+def test_the_playground_by_mouse_and_keyboard_on_a_narrow_screen(page, visit, server):
+    page.set_viewport_size({"width": 360, "height": 740})
+    before = server.get("/jobs")
+    visit(server, "playground")
+    canvas, status = page.locator("canvas").first, page.get_by_role("status").first
+    expect(status).to_contain_text("support vectors")
+    press(page, "Clear")
+    expect(status).to_contain_text("Add points of two classes")
+    canvas.click(position={"x": 40, "y": 150})
+    press(page, "B")
+    canvas.focus()
+    for key in ["ArrowRight"] * 24 + ["Enter"]:
+        page.keyboard.press(key)
+    expect(status).to_contain_text("100.0% of 2 points")
+    colour = "(canvas, x) => [...canvas.getContext('2d').getImageData(x, 20, 1, 1).data]"
+    left, right = (canvas.evaluate(colour, x) for x in (10, 700))
+    assert left[2] > left[0] and right[0] > right[2]  # blue, then orange
+
+    press(page, "XOR")
+    page.get_by_label("Method").first.select_option("perceptron")
+    page.get_by_label("Update by update").press("Home")
+    expect(page.get_by_text("After update 1 of 500")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert server.get("/jobs") == before
+
+
+def test_errors_are_shown_in_place(page, server):
+    page.goto(f"{server.url}/#/models/nothing")
+    expect(page.get_by_role("alert")).to_have_text("There is no model named 'nothing'.")
+    page.get_by_role("link", name="Train", exact=True).click()
+    page.get_by_label("Drop a file here").set_input_files(
+        {"name": "a.pdf", "mimeType": "", "buffer": b"%PDF-1.7"}
+    )
+    expect(page.get_by_role("alert")).to_contain_text("The file is a PDF")

@@ -1,0 +1,53 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.server import problem
+from tests.services.interchange.samples import mixed, records
+from tests.training import XOR
+
+FRAME, TARGETS = mixed(size=30)
+
+
+@pytest.fixture(scope="module")
+def invoke(server):
+    server.train("frame", "svm", rows=records(FRAME), labels=TARGETS.tolist())
+    server.train("bare", "svm", **XOR, params={"C": 10})
+
+    def send(model, body):
+        content, kind = (
+            (body, "text/csv") if isinstance(body, str) else (json.dumps(body), "application/json")
+        )
+        return server.http.post(
+            f"/models/{model}/invocations", content=content, headers={"Content-Type": kind}
+        )
+
+    return send
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: {"dataframe_split": frame.to_dict("split")},
+        lambda frame: {"dataframe_records": frame.to_dict("records")},
+        lambda frame: {"instances": frame.to_dict("records")},
+        lambda frame: {"inputs": frame.to_dict("list")},
+        lambda frame: frame.to_csv(index=False),
+    ],
+)
+def test_each_form_gives_the_labels_of_predict(server, invoke, form):
+    expected = server.predict("frame", rows=records(FRAME))["labels"]
+    assert invoke("frame", form(FRAME.iloc[:, ::-1])).json() == {"predictions": expected}
+    for columns in (None, ["left", "right"]):
+        bare = pd.DataFrame(XOR["rows"], columns=columns)
+        assert invoke("bare", form(bare)).json() == {"predictions": XOR["labels"]}
+
+
+def test_a_mistake_is_where_mlflows_callers_look(server, invoke):
+    refusal = problem(invoke("bare", {"inputs": [[0, 1]], "instances": [[0, 1]]}), 422)
+    assert (refusal["error_code"], refusal["message"]) == ("BAD_REQUEST", refusal["detail"])
+    assert (
+        "BUNRUI_DEFAULT_MODEL"
+        in problem(server.post("/invocations", inputs=[[0, 1]]), 404)["detail"]
+    )
