@@ -108,7 +108,7 @@ def prepare(settings: Settings, counters: Path) -> None:
     shutil.rmtree(counters, ignore_errors=True)
     if settings.dask_address and find_spec("distributed") is None:
         _dask_pool(settings.dask_address, {})  # says what to install
-    open_storage(settings).database.close()
+    open_storage(settings).database.close()  # makes the private directory that counters go in
     counters.mkdir(parents=True, exist_ok=True)
     services = build_services(settings)
     with closing(services.storage.database):

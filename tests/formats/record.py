@@ -5,6 +5,9 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import skops.io
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
 
 from bunrui.kernels import KERNELS
 from bunrui.learners import CLASSIFIERS
@@ -69,6 +72,19 @@ def record(directory):
         dataset = server.post("/datasets", file=b"size;label\n1,5;a\n9;b\n").json()["id"]
         server.post(f"/datasets/{dataset}/rows", rows=[[8, "b"]]).raise_for_status()
         server.train("sizes", "knn", dataset=dataset, params={"k": 1})
+        for estimator in (SVC(), KNeighborsClassifier(3)):
+            saved = skops.io.dumps(estimator.fit([[0], [1], [2], [3]], ["a", "a", "b", "b"]))
+            version = server.post("/models/import", saved, name="stored").json()["version"]
+            question = {
+                "model": "stored",
+                "version": version,
+                "rows": [[1.5]],
+                "include": ["scores"],
+            }
+            calls.append(["POST", "/predict", question])
+        (directory / "bundle.zip").write_bytes(
+            server.http.get("/models/stored/versions/1/export").content
+        )
         calls.append(["POST", "/models/sizes/versions/1/evaluate", {"dataset": dataset}])
         alias = "/models/stored/aliases/production"
         listed = ["/models", "/models/stored/versions/production", f"/datasets/{dataset}"]

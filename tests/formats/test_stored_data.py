@@ -31,3 +31,11 @@ def test_opens_whole(number, tmp_path):
         for line in (directory / "calls.jsonl").read_text("utf-8").splitlines():
             method, path, body, recorded = json.loads(line)
             check(server.http.request(method, path, json=body).json(), recorded)
+        for bundle in directory.glob("bundle.zip"):  # of the version that the first call asks
+            _, path, body, recorded = json.loads(
+                (directory / "calls.jsonl").read_text("utf-8").splitlines()[0]
+            )
+            server.post("/models/import", bundle, name="copy").raise_for_status()
+            check(
+                server.post(path, **body | {"model": "copy"}).json(), recorded | {"model": "copy"}
+            )

@@ -120,6 +120,14 @@ def test_a_predict_key_cannot_reach_training_rows(keyed, keys, name, algorithm, 
         assert bool(re.search('zanzibar|987\\.[16]25|"fit":{', shown)) == (scope == "train")
 
 
+def test_a_predict_key_cannot_read_a_kernels_network(keyed, keys, name):
+    kernel = {"type": "diffusion", "edges": [["alice", "bob"], ["carol", "dave"]]}
+    keyed.train(name, "svm", rows=["alice", "carol"], labels=[0, 1], params={"kernel": kernel})
+    for scope in ("predict", "train"):
+        with keyed.client(keys[scope]) as http:
+            assert ("alice" in http.get(f"/models/{name}/versions/1").text) == (scope == "train")
+
+
 def test_stored_keys_close_a_server_and_revoking_all_does_not_open_it(tmp_path):
     with Server(tmp_path) as server:
         key = server.cli("keys", "create", "ops", "--scope", "admin").stdout.strip()

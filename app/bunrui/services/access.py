@@ -5,7 +5,6 @@ from bunrui.schemas.models import VersionInfo
 from bunrui.services.watch import Watch
 
 _LOCAL = Caller("local", "admin")
-_PUBLIC_KERNEL_FIELDS = (bool, int, float)
 
 
 class Access:
@@ -31,13 +30,10 @@ class Access:
 
 def without_training_data(version: VersionInfo) -> VersionInfo:
     """Prototypes, categories, quoted cells and a kernel's network all come from training rows."""
-    params = dict(version.params)
-    if kernel := params.get("kernel"):
-        params["kernel"] = {"type": kernel["type"]} | {
-            name: value
-            for name, value in kernel.items()
-            if isinstance(value, _PUBLIC_KERNEL_FIELDS)
-        }
+    params = {
+        name: _numbers_of(value) if name.endswith("kernel") and value else value
+        for name, value in version.params.items()
+    }
     hidden: dict[str, object] = {
         "fit": None,
         "features": None,
@@ -46,3 +42,9 @@ def without_training_data(version: VersionInfo) -> VersionInfo:
         "settings": {},
     }
     return version.model_copy(update=hidden | {"params": params, "reading": {}})
+
+
+def _numbers_of(kernel: dict[str, object]) -> dict[str, object]:
+    return {
+        n: value for n, value in kernel.items() if n == "type" or isinstance(value, int | float)
+    }

@@ -38,7 +38,7 @@ def what_plots_lack(pipeline: Pipeline, report: VersionInfo) -> dict[PlotKind, s
     facts = (report.fit and report.fit.model_extra) or {}
     sample = None if pipeline.sample else "training rows, which this version does not keep"
     classes = None if pipeline.classes else "a classifier"
-    vectors = None if pipeline.schema.kind in ("vector", "presence") else "rows that are vectors"
+    vectors = None if pipeline.schema.kind == "vector" else "rows that are vectors of any values"
     validation = classes or (None if report.metrics else "a version that was validated")
     return {
         "boundary": classes or vectors or sample,

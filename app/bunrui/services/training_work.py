@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from bunrui.data.schema import Schema
+from bunrui.errors import StorageError
 from bunrui.jobs.dispatcher import JobLimits
 from bunrui.jobs.work import JobInputs, Lease, Outcome, Report
 from bunrui.numerics.threads import use_threads
@@ -89,9 +90,17 @@ class TrainingWork:
         artifacts, promotion = ArtifactStore(self.files.artifacts), None
         if lease.production is not None:
             number, artifact, its_report = lease.production
-            pipeline = Pipeline.from_state(artifacts.load(artifact))
-            incumbent = Incumbent(number, pipeline, TrainingReport.model_validate_json(its_report))
-            promotion = incumbent.against(summary, result.scored, training.table(), request)
+            try:
+                pipeline = Pipeline.from_state(artifacts.load(artifact))
+            except StorageError as error:  # no reason to lose the new version too
+                promotion = Promotion(
+                    promoted=False, reason=error.detail, production_version=number
+                )
+            else:
+                incumbent = Incumbent(
+                    number, pipeline, TrainingReport.model_validate_json(its_report)
+                )
+                promotion = incumbent.against(summary, result.scored, training.table(), request)
         elif request.promote == "if_better":
             promotion = Promotion(promoted=True, reason="There was no production version to beat.")
         elif request.promote == "always":

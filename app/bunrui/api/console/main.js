@@ -80,7 +80,10 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   main.focus({ preventScroll: true });
 });
-addEventListener("refresh", show);
+addEventListener("refresh", () => {
+  show();
+  main.focus({ preventScroll: true });
+});
 addEventListener("signedout", () => {
   session.scope = null;
   show();

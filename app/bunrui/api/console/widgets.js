@@ -1,5 +1,7 @@
 import { fill, h, newId } from "./dom.js";
 
+const ROWS_IN_VIEW = 14;
+
 export const card = (title, ...body) => h("section.card", title && h("h2", title), body);
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 export const failure = (error) => h("p.notice.error", { role: "alert" }, error.message);
@@ -21,7 +23,9 @@ export function table(headings, rows) {
   const cell = (tag, at, ...content) => h(String(headings[at]).startsWith("#") ? `${tag}.number` : tag, content);
   const head = headings.map((text, at) => cell("th", at, typeof text === "string" ? text.replace(/^#/, "") : text));
   const body = rows.map((row) => h("tr", row.map((content, at) => cell("td", at, content))));
-  return h("div.scroll", { tabIndex: 0 }, h("table", h("thead", h("tr", head)), h("tbody", body)));
+  const whole = h("table", h("thead", h("tr", head)), h("tbody", body));
+  if (rows.length <= ROWS_IN_VIEW) return h("div.scroll", { tabIndex: 0 }, whole);
+  return h("div", h("div.scroll.long", { tabIndex: 0 }, whole), h("small", `Scroll for all ${rows.length} rows.`));
 }
 
 /** Each entry is [name, value, note]. */

@@ -14,6 +14,7 @@ _SERIES = {
     "primal": "Primal objective",
     "dual": "Dual objective",
 }
+_ROUND = [1, 2, 5, 10]
 _MOST_COLUMNS, _MOST_CANDIDATES = 20, 15
 
 
@@ -41,8 +42,8 @@ def history(sheet: Sheet) -> None:
             axes.set_ylim(0, 5 * dual[-1])
     if len(lines) > 1:
         sheet.legend(lines, list(series), beside=False)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=measure == "Mistakes"))
+    axes.xaxis.set_major_locator(MaxNLocator(7, steps=_ROUND, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(7, steps=_ROUND, integer=measure == "Mistakes"))
     axes.grid(linewidth=0.5)
     sheet.label("Training history", note, unit.capitalize(), measure)
 
@@ -53,7 +54,7 @@ def _ranked_rows(sheet: Sheet, names: list[str]) -> None:
     )
     sheet.axes.set_yticks(range(len(names)), names, size=9.5)
     sheet.axes.set_ylim(len(names) - 0.4, -0.6)
-    sheet.axes.xaxis.set_major_locator(MaxNLocator(5))
+    sheet.axes.xaxis.set_major_locator(MaxNLocator(5, steps=_ROUND))
     sheet.axes.grid(axis="x", linewidth=0.5)
 
 
@@ -106,6 +107,9 @@ def _described(entry: dict[str, Any], board: list[dict[str, Any]]) -> str:
 def search(sheet: Sheet) -> None:
     board = sheet.facts["leaderboard"]
     best = [entry for entry in board if entry["score"] is not None][:_MOST_CANDIDATES] or board[:1]
+    by_bound = sheet.facts.get("searched_by") == "bound"
+    sign = 1 if by_bound or sheet.report.metric == "log_loss" else -1
+    best.sort(key=lambda entry: sign * (entry["score"] or 0))
     for at, entry in enumerate(best):
         style = {"chosen": ("*", 220, COLOURS[1]), "dropped": ("x", 36, MUTED)}
         shape, size, tint = style.get(entry["status"], ("o", 42, COLOURS[0]))
@@ -117,5 +121,4 @@ def search(sheet: Sheet) -> None:
         "; × stopped early." if any(e["status"] == "dropped" for e in best) else "."
     )
     note += "\nThese scores steered the choice, so they flatter it."
-    by_bound = sheet.facts.get("searched_by") == "bound"
     sheet.label("Search", note, "Risk bound" if by_bound else _metric(sheet).capitalize())

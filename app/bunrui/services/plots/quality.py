@@ -10,7 +10,7 @@ from bunrui.assessment.metrics import roc_curve
 from bunrui.numerics.arrays import Array
 from bunrui.services.plots.sheet import COLOURS, MUTED, Sheet, colour, shown
 
-_MOST_CLASSES = 40
+_MOST_CLASSES, _LEAST_BINNED_ROWS = 40, 8
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -94,6 +94,18 @@ def roc(sheet: Sheet) -> None:
     sheet.label("ROC curve", note, "Other rows wrongly taken", "Rows of the class found")
 
 
+def _bins(stated: Array) -> Array:
+    """Tenths, each joined with the next until it has enough rows to mean something."""
+    tenths = (stated * 10).astype(int).clip(max=9)
+    bin_of, current, held, left = [], 0, 0, len(stated)
+    for rows in np.bincount(tenths).tolist():
+        bin_of.append(current)
+        held, left = held + rows, left - rows
+        if min(held, left) >= _LEAST_BINNED_ROWS:
+            current, held = current + 1, 0
+    return np.array(bin_of)[tenths]
+
+
 def calibration(sheet: Sheet) -> None:
     targets, probabilities, positive = _held_out(sheet)
     if positive is None:
@@ -103,7 +115,7 @@ def calibration(sheet: Sheet) -> None:
         stated, right = probabilities[:, positive], targets == positive
         label = shown(sheet.pipeline.classes[positive])
         names = f"Probability of {label}", f"Share that were {label}"
-    bins = np.unique((stated * 10).astype(int).clip(max=9), return_inverse=True)[1]
+    bins = _bins(stated)
     rows = np.bincount(bins)
     x, y = np.bincount(bins, stated) / rows, np.bincount(bins, right) / rows
     _unit_square(sheet)
@@ -127,6 +139,7 @@ def calibration(sheet: Sheet) -> None:
             ha="center",
             va="center",
             size=8.5,
+            path_effects=sheet.halo,
         )
     sheet.label(
         "Calibration",

@@ -7,6 +7,7 @@ from unicodedata import east_asian_width
 import matplotlib
 import matplotlib_fontja  # noqa: F401  (registers its font)
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from bunrui.schemas.models import VersionInfo
 from bunrui.services.pipeline import Pipeline
@@ -77,6 +78,11 @@ class Sheet:
         self.figure.supxlabel(note, x=0.01, ha="left", fontsize=9, alpha=0.8)
         self.axes.set(xlabel=x, ylabel=y)
 
+    @property
+    def halo(self) -> list[Any]:
+        """For text over lines and points."""
+        return [withStroke(linewidth=3, foreground=self.paper)]
+
     def legend(self, handles: Sequence[Any], names: Sequence[str], beside: bool = True) -> None:
         more = len(names) - _MOST_IN_A_LEGEND
         place: dict[str, Any] = {
@@ -90,6 +96,7 @@ class Sheet:
             title=f"and {more:,} more" if more > 0 else None,
             ncols=1 + (len(names) > 15),
             fontsize=9.5,
+            markerscale=1.5,
             handletextpad=0.4,
             columnspacing=0.8,
             **(place if beside else {"loc": "best"}),

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
-from matplotlib.patheffects import withStroke
 from scipy import linalg, ndimage, sparse
 
 from bunrui.data.folds import stratified_sample
@@ -53,10 +52,7 @@ def _principal_plane(pipeline: Pipeline, cells: Cells) -> _Plane:
     )
     values, vectors = np.where(values > 1e-10 * values[1], values, 0)[::-1], vectors[:, ::-1]
     shares, sizes = values / (np.trace(gram) or 1), np.sqrt(values)
-    names = [
-        f"Principal component {at} ({share:.0%} of the variance)"
-        for at, share in enumerate(shares, 1)
-    ]
+    names = [f"Principal component {at} ({share:.0%})" for at, share in enumerate(shares, 1)]
     if isinstance(rows, Items):
         return _Plane(
             vectors * sizes, names, "Training rows, projected in the kernel's feature space."
@@ -91,7 +87,7 @@ def _scatter(sheet: Sheet, title: str, plane: _Plane, targets: Array) -> Array:
         points = np.column_stack([points, np.random.default_rng(0).random(len(points))])
         names[1] = "Spread at random, to be seen"
         axes.set_yticks([])
-    size = 34 if len(points) < 200 else 20
+    size = 38 if len(points) < 200 else 26
     present = np.unique(targets).tolist()
     handles = [
         axes.scatter(
@@ -154,14 +150,14 @@ def boundary(sheet: Sheet) -> None:
             len(sheet.classes) > 7 and depth.max() > steps / 50
         ):  # colours repeat, so name the regions
             row, column = divmod(int(depth.argmax()), steps)
-            halo = [withStroke(linewidth=3, foreground=sheet.paper)]
             axes.text(
                 xs[column],
                 ys[row],
                 shown(pipeline.classes[at], 12),
                 ha="center",
                 va="center",
-                path_effects=halo,
+                weight="bold",
+                path_effects=sheet.halo,
             )
 
 

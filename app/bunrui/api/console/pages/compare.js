@@ -3,11 +3,11 @@ import { h } from "../dom.js";
 import { fixed, methodName, percent, settings, whole } from "../format.js";
 import { plot } from "../parts/plots.js";
 import { promoteButton } from "../parts/releases.js";
-import { badges, card, clipped, heading, table, warnings } from "../widgets.js";
+import { badges, card, heading, table, warnings } from "../widgets.js";
 
 const FACTS = [
   ["Method", methodName],
-  ["Parameters", ({ params }) => clipped(settings(params))],
+  ["Parameters", ({ params }) => h("p.wrapped", settings(params))],
   ["Rows", ({ rows }) => whole(rows)],
   ["Columns", ({ columns }) => whole(columns.length)],
   ["Validation", ({ metrics }) => metrics?.method ?? "none"],

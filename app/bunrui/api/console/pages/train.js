@@ -99,7 +99,7 @@ function columnChoices(summary, choices, changed) {
   const { format, encoding, sheet } = summary.reading;
   return [
     h("h2", "2. The columns"),
-    h("p.muted", `${count(summary.rows, "row")} and ${count(summary.column_count, "column")}, read as ${[format, encoding, sheet].filter(Boolean).join(", ")}.`),
+    h("p.muted", `${count(summary.rows, "row")} and ${count(summary.column_count, "column")}, read as ${[format?.toUpperCase(), encoding?.toUpperCase().replaceAll("_", "-"), sheet].filter(Boolean).join(", ")}.`),
     h("div.fields", field("Target", menu, "The column to predict.")),
     classes && h("div.row", h("span.muted", count(summary.classes.length, "class", "classes")), classes),
     warnings(summary.warnings),

@@ -2,7 +2,7 @@ import { ask, get, path, send } from "../api.js";
 import { fill, h, newId, save } from "../dom.js";
 import { fixed, percent } from "../format.js";
 import { snippets } from "../parts/snippets.js";
-import { bars, card, clipped, dropZone, failure, field, heading, lazily, stats, table, warnings } from "../widgets.js";
+import { bars, card, clipped, dropZone, field, heading, lazily, stats, table, warnings } from "../widgets.js";
 
 const MOST_FIELDS = 200;
 const MOST_BARS = 10;

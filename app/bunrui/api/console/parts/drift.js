@@ -18,7 +18,9 @@ export async function driftAndTraffic(name, signal) {
       ["Drift", drift.drifted ? "Yes" : "None found", drift.rows < 30 && "too few rows to tell"],
     ]),
     hourly(drift),
-    h("div.pair", columns.length > 0 && table(["Column", "State", "#Shift (PSI)", "#Missing", "#New values"], columns), table(["Label", "#In training", "#Lately"], labels)),
+    columns.length > 0 && [h("h3", "Columns"), table(["Column", "State", "#Shift (PSI)", "#Missing", "#New values"], columns)],
+    h("h3", "Labels given"),
+    table(["Label", "#In training", "#Lately"], labels),
   ];
 }
 

@@ -10,7 +10,10 @@ export function plot({ name, version }, kind, signal) {
     const response = await send("GET", path`models/${name}/versions/${version}/plots/${kind}?theme=${theme()}`, { signal });
     const src = URL.createObjectURL(await response.blob());
     signal.addEventListener("abort", () => URL.revokeObjectURL(src));
-    return h("img", { src, alt: `The ${kind} plot of version ${version}` });
+    const onclick = () => (button.ariaPressed = String(figure.classList.toggle("large")));
+    const image = h("img", { src, alt: `The ${kind} plot of version ${version}` });
+    const button = h("button", { title: "Larger or smaller", onclick }, image);
+    return button;
   };
   const draw = () => lazily(figure, load, `Drawing the ${kind} plot…`);
   addEventListener("themechange", draw, { signal });
