@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import scale
 
@@ -25,3 +28,29 @@ def cancer():
 def wine():
     rows, labels = load_wine(return_X_y=True)
     return scale(rows), labels
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for the tests that leave it in working order."""
+    from tests.server import Server  # after its asserts are set to be rewritten
+
+    with Server(tmp_path_factory.mktemp("shared") / "models", max_json_mb=2, max_upload_mb=8) as it:
+        yield it
+        assert "traceback" not in it.log()
+
+
+@pytest.fixture
+def name(request):
+    """A model name that no other test has."""
+    return f"model-{abs(hash(request.node.nodeid))}"
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("chromium is not on PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()

@@ -31,6 +31,8 @@ def test_every_example_runs_from_the_top_down(tmp_path):
             values = {name: next(iter(given)) for name, given in examples.items() if given}
             if path.count("{") > len(values):
                 continue  # an id that only an earlier answer can give
+            if path == "/models/import":
+                continue  # it needs a file
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
             for example in body.get("examples", {"": {"value": None}}).values():
                 response = server.http.request(method, path.format(**values), json=example["value"])
