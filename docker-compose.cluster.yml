@@ -2,8 +2,8 @@
 name: bunrui-cluster
 
 x-bunrui: &bunrui
-  build: .
   image: bunrui
+  pull_policy: never # `api` builds it
   init: true
   cap_drop: [ALL]
   restart: unless-stopped
@@ -39,6 +39,8 @@ services:
 
   api:
     <<: *bunrui
+    build: .
+    pull_policy: build
     deploy: {replicas: "${BUNRUI_REPLICAS:-2}"}
     stop_grace_period: 30s
     environment:

@@ -16,7 +16,10 @@ def run():
     batch = (rows[:1000] + np.random.default_rng(0).random((1000, 64))).astype(np.float32)
     table, medians = (
         Table(
-            "Open Inference, 1,000 rows (ms)", "Tensors", "With the client's work", "Server alone"
+            "Open Inference, 1,000 rows (ms)",
+            "Tensors",
+            "Through Triton's client",
+            "A ready-made body, through httpx",
         ),
         [],
     )

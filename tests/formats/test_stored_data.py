@@ -39,3 +39,8 @@ def test_opens_whole(number, tmp_path):
             check(
                 server.post(path, **body | {"model": "copy"}).json(), recorded | {"model": "copy"}
             )
+        for version in server.get("/models/stored/versions")["items"]:
+            bundle = server.http.get(f"/models/stored/versions/{version['version']}/export").content
+            assert (
+                server.post("/models/import", bundle, name="copy").json()["fit"] == version["fit"]
+            )

@@ -6,32 +6,39 @@ import time
 from collections.abc import Callable, Coroutine
 from contextlib import closing
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeAlias
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVar
 
 import httpx
 
 from bunrui.client.exchange import Result, Steps
 from bunrui.client.operations import Operations
 
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 Arguments = ParamSpec("Arguments")
 Operation: TypeAlias = Callable[Concatenate[Operations, Arguments], Steps[Result]]
 
 
-def _options(
-    url: str | None, key: str | None, timeout: float, more: dict[str, Any]
-) -> dict[str, Any]:
-    url, key = (
-        url or os.environ.get("BUNRUI_URL") or "127.0.0.1:8000",
-        key or os.environ.get("BUNRUI_API_KEY"),
-    )
-    headers = ({"Authorization": f"Bearer {key}"} if key else {}) | more.pop("headers", {})
-    base_url = url if "://" in url else f"http://{url}"
-    return {
-        "base_url": base_url,
-        "headers": headers,
-        "timeout": httpx.Timeout(timeout, connect=5),
-        **more,
-    }
+class _Connected(Generic[Http]):
+    _Http: type[Http]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 300,
+        retries: int = 4,
+        **more: Any,
+    ) -> None:
+        url = url or os.environ.get("BUNRUI_URL") or "127.0.0.1:8000"
+        key = key or os.environ.get("BUNRUI_API_KEY")
+        self.http: Http = self._Http(
+            base_url=url if "://" in url else f"http://{url}",
+            headers=({"Authorization": f"Bearer {key}"} if key else {}) | more.pop("headers", {}),
+            timeout=httpx.Timeout(timeout, connect=5),
+            **more,
+        )
+        self._operations = Operations(retries)
 
 
 def _blocking(
@@ -79,22 +86,10 @@ def _awaitable(
     return call
 
 
-class Client:
+class Client(_Connected[httpx.Client]):
     """`url` and `key` default to BUNRUI_URL and BUNRUI_API_KEY. Other options go to httpx."""
 
-    def __init__(
-        self,
-        url: str | None = None,
-        key: str | None = None,
-        *,
-        timeout: float = 300,
-        retries: int = 4,
-        **more: Any,
-    ) -> None:
-        self.http, self._operations = (
-            httpx.Client(**_options(url, key, timeout, more)),
-            Operations(retries),
-        )
+    _Http = httpx.Client
 
     def close(self) -> None:
         self.http.close()
@@ -128,22 +123,10 @@ class Client:
     create_dataset = _blocking(Operations.create_dataset)
 
 
-class AsyncClient:
+class AsyncClient(_Connected[httpx.AsyncClient]):
     """`Client`, with every call awaited."""
 
-    def __init__(
-        self,
-        url: str | None = None,
-        key: str | None = None,
-        *,
-        timeout: float = 300,
-        retries: int = 4,
-        **more: Any,
-    ) -> None:
-        self.http, self._operations = (
-            httpx.AsyncClient(**_options(url, key, timeout, more)),
-            Operations(retries),
-        )
+    _Http = httpx.AsyncClient
 
     async def close(self) -> None:
         await self.http.aclose()

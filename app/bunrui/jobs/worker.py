@@ -1,6 +1,7 @@
 """The warm process that runs one job at a time, and can be killed at any moment."""
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
@@ -49,8 +50,12 @@ class Worker:
         self._process = context.Process(target=_serve, args=(work, far_end), daemon=True)
         self._process.start()
         far_end.close()
-        self.is_able: bool | None = None
-        """None until it has warmed up."""
+        self._said_able, self._heard_at = False, -math.inf
+
+    @property
+    def is_able(self) -> bool | None:
+        """None until it has warmed up, and while it is silent."""
+        return self._said_able if time.monotonic() < self._heard_at + 10 * _IDLE_INTERVAL else None
 
     def send(self, lease: Lease) -> None:
         try:
@@ -63,10 +68,10 @@ class Worker:
             message = self._pipe.recv() if self._pipe.poll(timeout) else None
         except (EOFError, OSError):
             raise self._died() from None
-        if isinstance(message, Idle):
-            self.is_able = message.is_able
-        elif isinstance(message, Declined):
-            self.is_able = False
+        if message is not None:
+            self._heard_at = time.monotonic()
+        if isinstance(message, Idle | Declined):
+            self._said_able = isinstance(message, Idle) and message.is_able
         return message
 
     def memory(self) -> int:

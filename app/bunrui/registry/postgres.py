@@ -4,9 +4,9 @@ import logging
 from typing import Any
 
 from sqlalchemy import Connection, create_engine, event, func, make_url, select, text
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
-from bunrui.errors import StorageError, UnavailableError, needs_extra
+from bunrui.errors import InputError, StorageError, UnavailableError, needs_extra
 from bunrui.registry.database import Database
 from bunrui.registry.tables import metadata
 
@@ -25,7 +25,10 @@ class Postgres(Database):
     is_shared = True
 
     def __init__(self, address: str) -> None:
-        url = make_url(address).set(drivername="postgresql+psycopg")
+        try:
+            url = make_url(address).set(drivername="postgresql+psycopg")
+        except (ArgumentError, ValueError):  # their messages could quote the password
+            raise InputError("BUNRUI_DATABASE_URL is not a valid URL.") from None
         with needs_extra("postgres", "BUNRUI_DATABASE_URL"):
             engine = create_engine(
                 url.update_query_dict(_IMPATIENT | dict(url.query)),

@@ -9,6 +9,7 @@ from scipy import sparse
 from bunrui.data.schema import MISSING, Cells
 from bunrui.data.wording import BUCKETS
 from bunrui.errors import BunruiError, InputError, shorten
+from bunrui.kernels.items import Items
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.models import TrainingReport
 from bunrui.schemas.prediction import PredictRequest
@@ -80,10 +81,10 @@ def _try_out(pipeline: Pipeline) -> None:
     if pipeline.sample is not None:
         cells = pipeline.sample.cells.take(slice(2))
     elif schema.kind in STRUCTURES:
-        cells = Cells(getattr(pipeline.predictor, "vectors")[:2], np.empty((2, 0), np.intp))  # noqa: B009
+        cells = Cells(Items(pipeline.predictor.state()["vectors"][:2]), np.empty((2, 0), np.intp))
     else:
         texts = tuple(sparse.csr_array((1, BUCKETS)) for _ in pipeline.encoder.ngrams)
-        numbers = np.full((1, len(schema.numeric_slots)), np.nan)
+        numbers = np.zeros((1, len(schema.numeric_slots)))
         cells = Cells(numbers, np.full((1, len(schema.levels)), MISSING), texts)
     if not pipeline.classes or pipeline.projector:
         pipeline.vectors(cells)
