@@ -16,14 +16,13 @@ from bunrui.schemas.rows import STRUCTURES
 from bunrui.services.interchange.predictor_checks import check_predictor
 from bunrui.services.interchange.shapes import (
     ANY,
+    FAR,
     check_floats,
     check_integers,
     check_rows,
     check_shaped,
     require,
 )
-
-_FAR = 2**62
 
 
 def check_state(state: dict[str, Any]) -> None:
@@ -50,7 +49,7 @@ def check_state(state: dict[str, Any]) -> None:
     if state["seen"] is not None:
         check_shaped("seen", state["seen"], "u", (ANY,))
     if state["positions"] is not None:
-        check_integers("positions", state["positions"], 0, _FAR, ANY)
+        check_integers("positions", state["positions"], 0, FAR, ANY)
         own = state["predictor"]
         last = np.max(own.get("support", len(own.get("targets", ())) - 1))
         require(last < len(state["positions"]), "positions is too short")
@@ -118,7 +117,7 @@ def _sample(state: dict[str, Any], schema: Schema, classes: int) -> None:
     for text in texts:
         require(check_rows("texts", text, BUCKETS) == size, "bad texts")
     check_integers("the sample's targets", state["targets"], 0, classes or 1, size)
-    check_integers("the sample's positions", state["positions"], 0, _FAR, size)
+    check_integers("the sample's positions", state["positions"], 0, FAR, size)
     if (targets := state["held_out_targets"]) is not None:
         check_integers("held-out targets", targets, 0, classes, ANY)
         check_floats(
@@ -131,5 +130,5 @@ def _histograms(state: dict[str, Any], schema: Schema, classes: int) -> None:
     check_floats("edges", state["edges"], len(names) - len(state["levels"]), 11, gaps=True)
     for bins, levels in zip(state["levels"], schema.levels, strict=False):
         check_integers("histogram levels", bins, 0, BINS, len(levels) + 2)
-    check_integers("histogram counts", state["counts"], 0, _FAR, len(names), BINS)
-    check_integers("histogram labels", state["labels"], 0, _FAR, classes)
+    check_integers("histogram counts", state["counts"], 0, FAR, len(names), BINS)
+    check_integers("histogram labels", state["labels"], 0, FAR, classes)

@@ -13,6 +13,7 @@ from bunrui.predictors.vote import Metric, Weighting
 from bunrui.schemas.fields import Number
 from bunrui.services.interchange.shapes import (
     ANY,
+    FAR,
     check_floats,
     check_integers,
     check_rows,
@@ -59,7 +60,7 @@ def _duels(state: dict[str, Any], width: Any) -> int:
     check_floats("alphas", state["alphas"], size, classes)
     check_starts("starts", state["starts"], classes + 1, size)
     require(state["starts"][-1] == size, "the classes do not own all the vectors")
-    check_integers("support", state["support"], 0, _FAR, size)
+    check_integers("support", state["support"], 0, FAR, size)
     if state["kind"] == "duel_votes":
         check_integers("ranks", state["ranks"], 0, classes, classes)
         require(state["ties"] in ("first", "confidence"), "the tie rule is unknown")

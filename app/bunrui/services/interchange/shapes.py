@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 ANY = -1
+FAR = 2**62
 
 
 def require(condition: object, complaint: str) -> None:
