@@ -47,10 +47,10 @@ def test_rows_are_appended_in_any_form_and_trained_on(server, fruit, name):
     ],
 )
 def test_an_append_that_does_not_fit_changes_nothing(server, fruit, row, cause):
-    files = set((server.data_dir / "datasets").iterdir())
+    files = set(server.files.datasets.written_at())
     assert cause in problem(server.post(f"/datasets/{fruit['id']}/rows", rows=[row]), 422)["detail"]
     assert server.http.get(f"/datasets/{fruit['id']}").json() == fruit
-    assert set((server.data_dir / "datasets").iterdir()) == files
+    assert set(server.files.datasets.written_at()) == files
 
 
 def test_appends_at_once_are_all_kept(server, fruit):

@@ -65,6 +65,11 @@ class Items:
     ) -> None:
         self.pool, self.index = Pool(given, where), np.arange(len(given))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process parses them again, and names them as this one would."""
+        places = [self.pool.where(at) for at in self.index.tolist()]
+        return Items, (self.given(), places.__getitem__)
+
     def __getitem__(self, rows: Array | slice) -> "Items":
         part = Items(())
         part.pool, part.index = self.pool, self.index[rows]
