@@ -64,6 +64,7 @@ def build_services(settings: Settings) -> Services:
         Watch(storage),
         Aliases(storage),
     )
+    registry = Registry(storage)
     models = ModelCache(watch, int(settings.model_cache_mb * 2**20))
     datasets, monitor = (
         DatasetStore(storage.database, storage.files.datasets),
@@ -78,14 +79,14 @@ def build_services(settings: Settings) -> Services:
     return Services(
         storage=storage,
         access=Access(watch, revealed(settings.api_key)),
-        registry=Registry(storage),
+        registry=registry,
         models=models,
         releases=Releases(aliases, models),
         dispatcher=dispatcher,
         trainer=Trainer(queue, dispatcher, datasets, models),
         predictions=predictions,
         datasets=Datasets(datasets),
-        pictures=Pictures(Registry(storage), models),
+        pictures=Pictures(registry, models),
         monitor=monitor,
     )
 

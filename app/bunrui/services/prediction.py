@@ -21,7 +21,7 @@ from bunrui.services.answers import full_answer, needs_only_scores, plain_answer
 from bunrui.services.batching import Batcher
 from bunrui.services.gram import gram_matrix
 from bunrui.services.serving import ModelCache, Served
-from bunrui.services.tables import table_for
+from bunrui.services.tables import require_one_source, table_for
 from bunrui.services.traffic import Traffic
 
 # About a millisecond of multiplications. Under it, a thread would cost more than the work.
@@ -57,7 +57,7 @@ class Predictions:
     async def predict(
         self, request: PredictRequest, upload: bytes | None, shows_rows: bool
     ) -> dict[str, Any]:
-        _require_rows(request, upload)
+        require_one_source(request, upload is not None)
         served = await self.served(request.model, request.version, in_trials=True)
         return await self.classify(served, request, upload, shows_rows)
 
@@ -100,7 +100,7 @@ class Predictions:
             self.agreements.note(call.served, call.request, table, chosen)
 
     async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
-        _require_rows(request, upload)
+        require_one_source(request, upload is not None)
         return await self.project(
             await self.served(request.model, request.version), request, upload
         )
@@ -117,11 +117,6 @@ class Predictions:
         self, work: Callable[..., dict[str, Any]], *arguments: Any
     ) -> dict[str, Any]:
         return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
-
-
-def _require_rows(request: ModelRequest, upload: bytes | None) -> None:
-    if (request.rows is None) == (upload is None):
-        raise InputError("Send either rows or a file.", code="no_rows")
 
 
 def _transform(served: Served, request: TransformRequest, given: Given) -> dict[str, Any]:
