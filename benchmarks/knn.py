@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.measure import Table, timed
 from benchmarks.peer_algorithms import ask
+from bunrui.fitting.warm_up import load_compiled_code
 from bunrui.learners import Knn
-from bunrui.services.warm_up import load_compiled_code
 
 PEERS = ["scikit-learn", "oneDAL", "FAISS"]
 

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from benchmarks import datasets
 from benchmarks.measure import Table, in_new_process, timed
 from bunrui import learners
-from bunrui.services.warm_up import load_compiled_code
+from bunrui.fitting.warm_up import load_compiled_code
 
 
 def pairs():

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 from benchmarks import tables
 from benchmarks.measure import Table, timed
-from bunrui.services.warm_up import load_compiled_code
+from bunrui.fitting.warm_up import load_compiled_code
 
 COSTS, GAMMAS = [0.1, 1, 10, 100, 1000], [1e-4, 1e-3, 1e-2, 0.1, 1]
 

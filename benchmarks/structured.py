@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.measure import Sample, Table, in_new_process, timed
 from benchmarks.peer_environment import peer_python
 from bunrui.data.readers.tu_files import read_tu
+from bunrui.fitting.warm_up import load_compiled_code
 from bunrui.kernels import parse_kernel
-from bunrui.services.warm_up import load_compiled_code
 from tests.public_data import public
 from tests.training import Trained
 

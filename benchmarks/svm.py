@@ -9,8 +9,8 @@ from sklearn.svm import SVC
 from benchmarks import datasets
 from benchmarks.measure import Table, in_new_process, timed
 from benchmarks.peer_algorithms import ask
+from bunrui.fitting.warm_up import load_compiled_code
 from bunrui.learners import Svm
-from bunrui.services.warm_up import load_compiled_code
 from tests.oracles import dual_objective
 from tests.public_data import public
 from tests.training import Trained

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from benchmarks import tables
 from benchmarks.measure import Table, timed
-from bunrui.services.warm_up import load_compiled_code
+from bunrui.fitting.warm_up import load_compiled_code
 
 
 def answer(model, part, *include):

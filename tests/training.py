@@ -6,13 +6,13 @@ from functools import cached_property
 
 import pytest
 
+from bunrui.data.sources import Source, table_for
 from bunrui.errors import InputError
+from bunrui.fitting.from_request import train
+from bunrui.model.answers import answer_for
+from bunrui.model.stored import load_model, state_of
 from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.answers import full_answer
-from bunrui.services.pipeline import Pipeline
-from bunrui.services.tables import table_for
-from bunrui.services.training import Training
 
 XOR = {"rows": [[0, 0], [0, 1], [1, 0], [1, 1]], "labels": ["no", "yes", "yes", "no"]}
 
@@ -28,14 +28,15 @@ def _bytes(file):
 class Trained:
     def __init__(self, algorithm="nearest_prototype", file=None, **fields):
         request = json.dumps({"name": "test", "algorithm": algorithm, **fields})
-        result, report = Training(TrainRequest.model_validate_json(request), _bytes(file)).run()
-        self.fresh, self.summary = result.pipeline, report
+        request = TrainRequest.model_validate_json(request)
+        result, report = train(request, Source.of(request, _bytes(file)))
+        self.fresh, self.summary = result.model, report
         self.report = json.loads(report.model_dump_json())
 
     @cached_property
-    def pipeline(self):
+    def stored(self):
         """As it comes back from storage."""
-        return Pipeline.from_state(pickle.loads(pickle.dumps(self.fresh.state())))
+        return load_model(pickle.loads(pickle.dumps(state_of(self.fresh))))
 
     def __getitem__(self, field):
         return self.report[field]
@@ -45,30 +46,28 @@ class Trained:
         return {column["name"]: column["type"] for column in self["columns"]}
 
     def read(self, rows=None, file=None, view=1, **fields):
-        pipeline = self.pipeline if view == 1 else self.pipeline.paired
+        model = self.stored if view == 1 else self.stored.paired
         body = json.dumps({"model": "test", "rows": rows, **fields})
         request = PredictRequest.model_validate_json(body)
-        return pipeline.read(
-            table_for(pipeline.schema, request, request.rows, _bytes(file)), request.date_order
+        return model.read(
+            table_for(model.schema, request, request.rows, _bytes(file)), request.date_order
         )
 
     def scores(self, *rows, **fields):
-        return self.pipeline.scores(self.read(*rows, **fields)[0])
+        return self.stored.scores(self.read(*rows, **fields)[0])
 
     def vectors(self, rows, view=1):
-        pipeline = self.pipeline if view == 1 else self.pipeline.paired
-        return pipeline.vectors(self.read(rows, view=view)[0])
+        model = self.stored if view == 1 else self.stored.paired
+        return model.vectors(self.read(rows, view=view)[0])
 
     def labels(self, *rows, **fields):
-        chosen = self.pipeline.decide(self.read(*rows, **fields)[0])[1]
+        chosen = self.stored.decide(self.read(*rows, **fields)[0])[1]
         return [self["classes"][position] for position in chosen]
 
     def predict(self, rows, *include, **fields):
         request = PredictRequest(model="test", include=include, **fields)
         cells, warnings = self.read(rows)
-        return full_answer(self.pipeline, request, cells, warnings, True)[0] | {
-            "warnings": warnings
-        }
+        return answer_for(self.stored, request, cells, warnings) | {"warnings": warnings}
 
 
 def refusal(action, *arguments, **fields):

@@ -19,10 +19,11 @@ from bunrui.api.app import create_app
 from bunrui.api.bodies import BodyReader
 from bunrui.api.body_stream import Limit
 from bunrui.errors import InputError
+from bunrui.fitting.executor import Executor
+from bunrui.jobs.child import exit_with_parent
 from bunrui.jobs.dispatcher import Dispatcher, JobLimits
 from bunrui.jobs.leases import Leases
 from bunrui.jobs.queue import JobQueue
-from bunrui.jobs.worker import exit_with_parent
 from bunrui.numerics.threads import only_serve
 from bunrui.registry import orphans
 from bunrui.registry.aliases import Aliases
@@ -31,20 +32,19 @@ from bunrui.registry.models import Registry
 from bunrui.registry.storage import Storage
 from bunrui.registry.traffic import TrafficStore
 from bunrui.services.access import Access
-from bunrui.services.agreement import Agreements
 from bunrui.services.container import Services
-from bunrui.services.datasets import Datasets
+from bunrui.services.datasets.storing import Datasets
 from bunrui.services.logs import log_as_json
 from bunrui.services.monitoring import Monitor
-from bunrui.services.pictures import Pictures
-from bunrui.services.pool import Pool
-from bunrui.services.prediction import Predictions
-from bunrui.services.releases import Releases
-from bunrui.services.serving import ModelCache
-from bunrui.services.traffic import Traffic
-from bunrui.services.training_job import Trainer
-from bunrui.services.training_work import TrainingWork
-from bunrui.services.watch import Watch
+from bunrui.services.releases.aliases import Releases
+from bunrui.services.serving.agreement import Agreements
+from bunrui.services.serving.cache import ModelCache
+from bunrui.services.serving.pictures import Pictures
+from bunrui.services.serving.prediction import Predictions
+from bunrui.services.serving.traffic import Traffic
+from bunrui.services.serving.watch import Watch
+from bunrui.services.training.job import TrainingWork
+from bunrui.services.training.submission import Trainer
 from bunrui.settings import Settings, is_loopback, revealed
 
 
@@ -57,7 +57,7 @@ def build_services(settings: Settings) -> Services:
     cores = joblib.cpu_count()  # honours a container's limit
     memory_mb = settings.train_memory_mb or int(0.75 * psutil.virtual_memory().total / 2**20)
     limits = JobLimits(settings.train_timeout, memory_mb)
-    work = TrainingWork(storage.files, cores, limits, _pool_maker(settings))
+    work = TrainingWork(storage.files, cores, limits, _executor_maker(settings))
     dispatcher = Dispatcher(Leases(storage), work, limits, settings.directory / "pool.lock")
     queue, watch, aliases = (
         JobQueue(storage, settings.max_queued_jobs),
@@ -91,24 +91,24 @@ def build_services(settings: Settings) -> Services:
     )
 
 
-def _pool_maker(settings: Settings) -> Callable[[], Pool]:
+def _executor_maker(settings: Settings) -> Callable[[], Executor]:
     if settings.dask_address is None:
-        return Pool
-    return partial(_dask_pool, settings.dask_address, settings.dask_tls("client"))
+        return Executor
+    return partial(_dask_executor, settings.dask_address, settings.dask_tls("client"))
 
 
-def _dask_pool(address: str, tls: dict[str, str]) -> Pool:
+def _dask_executor(address: str, tls: dict[str, str]) -> Executor:
     """Runs in the training process, which alone needs to load Dask."""
-    from bunrui.services.dask_pool import DaskPool
+    from bunrui.fitting.dask_executor import DaskExecutor
 
-    return DaskPool(address, tls)
+    return DaskExecutor(address, tls)
 
 
 def prepare(settings: Settings, counters: Path) -> None:
     """What happens once, before any API worker starts."""
     shutil.rmtree(counters, ignore_errors=True)
     if settings.dask_address and find_spec("distributed") is None:
-        _dask_pool(settings.dask_address, {})  # says what to install
+        _dask_executor(settings.dask_address, {})  # says what to install
     open_storage(settings).database.close()  # makes the private directory that counters go in
     counters.mkdir(parents=True, exist_ok=True)
     services = build_services(settings)

@@ -61,6 +61,15 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def writing_in(place: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        detail = f"The {place} cannot be written: {error.strerror}."
+        raise StorageError(detail, code="write_failed") from error
+
+
 def shorten(text: str) -> str:
     return text if len(text) <= _MAX_QUOTED_CHARACTERS else text[:_MAX_QUOTED_CHARACTERS] + "…"
 
@@ -80,3 +89,7 @@ def quote_all(values: Iterable[object]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def not_in_onnx(what: str) -> InputError:
+    return InputError(f"ONNX export cannot express {what}; export a bundle.", code="unsupported")

@@ -95,7 +95,7 @@ def test_free_text(good, bad, filler):
 def test_much_text_stays_sparse():
     texts = [f"word{at} and word{at + 1} or word{at * 7} too" for at in range(1500)]
     model = Trained("linear_svm", table(*texts))
-    assert sparse.issparse(model.pipeline.encoder.encode(model.read([texts[:1]])[0]))
+    assert sparse.issparse(model.stored.encoders[0].encode(model.read([texts[:1]])[0]))
 
 
 def test_rare_levels_share_one_column():

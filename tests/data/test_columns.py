@@ -9,7 +9,7 @@ FRUIT = "grams,colour,label\n180,red,apple\n170,green,apple\n90,yellow,lemon\n10
 
 
 def encoded(model, rows):
-    return model.pipeline.encoder.encode(model.read(rows)[0])
+    return model.stored.encoders[0].encode(model.read(rows)[0])
 
 
 @pytest.mark.parametrize(

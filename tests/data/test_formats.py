@@ -64,7 +64,7 @@ def test_sparse_arff_stays_sparse():
     words = "".join(f"@attribute w{at} numeric\n" for at in range(3000))
     file = f"@relation r\n{words}@attribute class {{ham,spam}}\n@data\n{{5 2}}\n{{9 1,3000 spam}}\n"
     model = Trained("linear_svm", file)
-    assert sparse.issparse(model.pipeline.encoder.encode(model.read(file=file)[0]))
+    assert sparse.issparse(model.stored.encoders[0].encode(model.read(file=file)[0]))
     assert model.labels(file=file) == ["ham", "spam"]
 
 

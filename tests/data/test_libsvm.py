@@ -35,7 +35,7 @@ def test_a_test_file_numbered_the_other_way_is_never_misread(training, test, fir
 
 def test_wide_rows_stay_sparse_and_uncentred():
     model = Trained("svm", file="a 1:1 50000:2\nb 7:1\n")
-    matrix = model.pipeline.encoder.encode(model.read(file="a 7:3\n")[0])
+    matrix = model.stored.encoders[0].encode(model.read(file="a 7:3\n")[0])
     assert sparse.issparse(matrix)
     assert (matrix.shape, matrix.nnz) == ((1, 50000), 1)
 

@@ -1,7 +1,8 @@
-"""Records a data directory of today's format, with its answers: python -m tests.formats.record."""
+"""Records a data directory, its bundles and its answers: python -m tests.formats.record FORMAT."""
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,10 @@ from sklearn.svm import SVC
 
 from bunrui.kernels import KERNELS
 from bunrui.learners import CLASSIFIERS
-from bunrui.registry.database import FORMAT
 from tests.kernels.samples import sample
 from tests.server import Server
 
-EVERYTHING = ["scores", "probabilities", "sets", "novelty"]
+EVERYTHING = ["scores", "probabilities", "sets", "novelty", "explanations"]
 
 
 def table():
@@ -82,9 +82,12 @@ def record(directory):
                 "include": ["scores"],
             }
             calls.append(["POST", "/predict", question])
-        (directory / "bundle.zip").write_bytes(
-            server.http.get("/models/stored/versions/1/export").content
-        )
+        (directory / "bundles").mkdir()
+        for _, _, question in calls:
+            bundle = server.http.get(
+                f"/models/stored/versions/{question['version']}/export"
+            ).content
+            (directory / "bundles" / f"{question['version']}.zip").write_bytes(bundle)
         calls.append(["POST", "/models/sizes/versions/1/evaluate", {"dataset": dataset}])
         alias = "/models/stored/aliases/production"
         listed = ["/models", "/models/stored/versions/production", f"/datasets/{dataset}"]
@@ -92,6 +95,12 @@ def record(directory):
             calls.append(["GET", path, None])
         for call in calls:
             call.append(server.http.request(*call[:2], json=call[2]).raise_for_status().json())
+        keys = {
+            name: server.cli("keys", "create", name, "--scope", scope).stdout.strip()
+            for name, scope in [("owner", "admin"), ("caller", "predict"), ("gone", "admin")]
+        }
+        server.cli("keys", "revoke", "gone")
+    (directory / "keys.json").write_text(json.dumps(keys))  # they open nothing but this directory
     lines = (json.dumps(call, ensure_ascii=False) + "\n" for call in calls)
     (directory / "calls.jsonl").write_text("".join(lines), "utf-8")
     for scratch in ("metrics", "inputs"):
@@ -101,5 +110,5 @@ def record(directory):
 
 
 if __name__ == "__main__":
-    (target := Path(__file__).with_name(FORMAT)).mkdir()
+    (target := Path(__file__).with_name(sys.argv[1])).mkdir()
     record(target)

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
 
-from bunrui.registry.database import FORMAT
+from bunrui.model.stored import FORMAT
+from bunrui.predictors import KINDS
 from tests.server import Server
 
 
@@ -24,21 +26,37 @@ def check(answer, recorded):
         )
 
 
-@pytest.mark.parametrize("number", range(1, int(FORMAT) + 1))
+def sign_in(server, directory):
+    """Checks the recorded keys, which the first format did not have, and takes the admin's."""
+    if directory.joinpath("keys.json").exists():
+        keys = json.loads((directory / "keys.json").read_text())
+        statuses = {
+            name: server.client(key).get("/audit").status_code for name, key in keys.items()
+        }
+        assert statuses == {"owner": 200, "caller": 403, "gone": 401}
+        server.http.headers["Authorization"] = f"Bearer {keys['owner']}"
+
+
+def test_the_newest_bundles_have_every_predictor():
+    bundles = Path(__file__).with_name(str(FORMAT)).glob("bundles/*")
+    models = (json.loads(zipfile.ZipFile(path).read("bundle.json"))["model"] for path in bundles)
+    assert {m["predictor"]["kind"] for model in models for m in model["members"]} == KINDS.keys()
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_opens_whole(number, tmp_path):
     directory = shutil.copytree(Path(__file__).with_name(str(number)), tmp_path / "models")
+    calls = [*map(json.loads, (directory / "calls.jsonl").read_text("utf-8").splitlines())]
     with Server(directory, shared={}) as server:
-        for line in (directory / "calls.jsonl").read_text("utf-8").splitlines():
-            method, path, body, recorded = json.loads(line)
+        sign_in(server, directory)
+        for method, path, body, recorded in calls:
             check(server.http.request(method, path, json=body).json(), recorded)
-        for bundle in directory.glob("bundle.zip"):  # of the version that the first call asks
-            _, path, body, recorded = json.loads(
-                (directory / "calls.jsonl").read_text("utf-8").splitlines()[0]
-            )
-            server.post("/models/import", bundle, name="copy").raise_for_status()
-            check(
-                server.post(path, **body | {"model": "copy"}).json(), recorded | {"model": "copy"}
-            )
+        for _, path, body, recorded in calls if number > 1 else ():
+            if path in ("/predict", "/transform"):
+                bundle = directory / "bundles" / f"{body['version']}.zip"
+                copy = {"model": "copy", "version": body["version"]}
+                server.post("/models/import", bundle, name="copy").raise_for_status()
+                check(server.post(path, **body | copy).json(), recorded | copy)
         for version in server.get("/models/stored/versions")["items"]:
             bundle = server.http.get(f"/models/stored/versions/{version['version']}/export").content
             assert (

@@ -9,8 +9,8 @@ import pytest
 
 from bunrui.client import AsyncClient, Client, JobFailedError, ServerError, UnreachableError
 from tests.integration.test_jobs import ENDLESS
+from tests.interchange.samples import mixed, records
 from tests.server import free_port
-from tests.services.interchange.samples import mixed, records
 from tests.training import XOR
 
 

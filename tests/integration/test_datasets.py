@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.server import problem
+from tests.server import eventually, problem
 
 FRUIT = b"grams;kind;colour\n180,5;apple;red\n;apple;green\n90;lemon;yellow\n"
 
@@ -103,3 +103,14 @@ def test_from_version_keeps_columns_types_and_settings(server, name):
     assert second["dropped"] == [{"name": "more", "reason": "not in the earlier version"}]
     response = server.post("/train", name=name, from_version=1, file=b"size,kind\n1,a\n2,b\n")
     assert "'zip'" in problem(response, 422)["detail"]
+
+
+def test_a_refused_upload_leaves_no_file(server):
+    def stored():
+        return server.files.inputs.written_at().keys() | server.files.datasets.written_at().keys()
+
+    before = stored()
+    for path in ("/train", "/datasets"):
+        problem(server.post(path, b"x,label\n1,a\n", name="a", colour="red"), 422)
+        problem(server.post(path, b"%PDF", name="a"), 422)
+    eventually(lambda: stored() <= before, 5)

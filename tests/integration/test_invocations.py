@@ -3,8 +3,8 @@ import json
 import pandas as pd
 import pytest
 
+from tests.interchange.samples import mixed, records
 from tests.server import problem
-from tests.services.interchange.samples import mixed, records
 from tests.training import XOR
 
 FRAME, TARGETS = mixed(size=30)

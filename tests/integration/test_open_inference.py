@@ -8,7 +8,7 @@ import tritonclient.http as triton
 from sklearn.datasets import load_iris
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from tests.services.interchange.samples import mixed, records
+from tests.interchange.samples import mixed, records
 
 ROWS, TARGETS = load_iris(return_X_y=True)
 SPECIES = np.array(["setosa", "versicolor", "バージニカ"])

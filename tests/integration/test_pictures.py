@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from tests.interchange.samples import numbers
 from tests.server import problem
-from tests.services.interchange.samples import numbers
 from tests.training import XOR
 
 ROWS, TARGETS = numbers(2, 60)

@@ -7,7 +7,7 @@ from bunrui.kernels import KERNELS, parse_kernel, structured
 from bunrui.kernels.graphs import weisfeiler_lehman
 from bunrui.kernels.items import Items
 from bunrui.schemas.kernels import GramRequest
-from bunrui.services.gram import gram_matrix
+from bunrui.services.serving.gram import gram_matrix
 from tests.kernels.samples import sample
 from tests.training import Trained, refusal
 

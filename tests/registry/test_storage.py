@@ -6,6 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from bunrui.errors import StorageError
+from bunrui.model.stored import FORMAT, load_model
 from bunrui.registry import artifacts, tables
 from bunrui.registry.database import Sqlite
 from bunrui.registry.files import Directory
@@ -29,11 +30,11 @@ def test_a_registry_from_a_later_release_is_refused(tmp_path):
 def test_an_artifact_from_a_later_release_is_refused(tmp_path):
     store = artifacts.ArtifactStore(Directory(tmp_path))
     with pytest.raises(StorageError, match="upgrade Bunrui"):
-        store.load(store.save({"format": artifacts.FORMAT + 1}))
+        load_model(store.load(store.save({"format": FORMAT + 1})))
 
 
 def test_a_write_that_fails_leaves_nothing(tmp_path):
-    with pytest.raises(StorageError, match="No space"), Directory(tmp_path).create("key") as file:
-        file.write(b"half")
+    with pytest.raises(StorageError, match="No space"), Directory(tmp_path).draft() as draft:
+        draft.file.write(b"half")
         raise OSError(28, "No space left on device")
     assert list(tmp_path.iterdir()) == []

@@ -26,7 +26,9 @@ def age(directory):
 def test_a_sweep_takes_only_old_files_that_nothing_needs(tmp_path):
     storage = Storage.open(tmp_path)
     artifacts = ArtifactStore(storage.files.artifacts)
-    job = JobQueue(storage, 1).submit("model", b"{}", b"rows", "never", None)
+    with storage.files.inputs.draft() as upload:
+        upload.file.write(b"rows")
+        job = JobQueue(storage, 1).submit("model", b"{}", upload, "never", None)
     kept = {add(storage), artifacts.save({}, job).key, "notes.txt"}
     orphan, partial = artifacts.save({}).key, "0" * 32 + ".partial"
     storage.files.artifacts.write("notes.txt", b"not ours")

@@ -4,11 +4,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from bunrui.model.stored import state_of
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.models import add_version
 from bunrui.registry.storage import Storage
-from bunrui.services.serving import ModelCache
-from bunrui.services.watch import Watch
+from bunrui.services.serving.cache import ModelCache
+from bunrui.services.serving.watch import Watch
 from tests.training import Trained
 
 
@@ -17,7 +18,7 @@ def stored(directory, algorithm, versions):
     trained = Trained(algorithm, rows=rows.tolist(), labels=[0, 1] * 300, validation="none")
     storage = Storage.open(directory)
     for _ in range(versions):
-        artifact = ArtifactStore(storage.files.artifacts).save(trained.fresh.state())
+        artifact = ArtifactStore(storage.files.artifacts).save(state_of(trained.fresh))
         with storage.change() as connection:
             add_version(connection, "model", "{}", artifact)
     return Watch(storage), trained.read(rows.tolist())[0]
@@ -29,8 +30,8 @@ def test_the_size_counted_is_what_the_allocator_saw(tmp_path, algorithm):
     cache = ModelCache(watch, 2**30)
 
     def use(version):
-        pipeline = cache.get("model", version).pipeline
-        pipeline.decide(cells), pipeline.best(cells), pipeline.novelty
+        model = cache.get("model", version).model
+        model.decide(cells), model.best(cells), model.novelty
         gc.collect()
         return cache.tidy()[1]
 

@@ -16,7 +16,7 @@ from distributed import Client, Security
 from sklearn.datasets import load_wine
 
 from tests.cluster.whole import cluster
-from tests.formats.test_stored_data import check
+from tests.formats.test_stored_data import check, sign_in
 from tests.integration.test_jobs import ENDLESS
 from tests.public_data import ROOT
 from tests.server import Server, eventually, own_corner, problem
@@ -200,7 +200,7 @@ def test_the_dask_scheduler_dies(whole):
         assert ends_with_one_version(whole, job)["retries"] == 1
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_migrate_moves_a_data_directory_whole(whole, number, tmp_path):
     directory = shutil.copytree(ROOT / f"tests/formats/{number}", tmp_path / "models")
     shared = own_corner(whole.parts.settings, tmp_path)
@@ -208,6 +208,7 @@ def test_migrate_moves_a_data_directory_whole(whole, number, tmp_path):
     assert "Copied 2 models" in mover.cli("migrate").stdout
     assert "already has" in mover.cli("migrate", status=2).stderr
     with Server(tmp_path / "elsewhere", shared=shared) as server:
+        sign_in(server, directory)
         for line in (directory / "calls.jsonl").read_text("utf-8").splitlines():
             method, path, body, recorded = json.loads(line)
             check(server.http.request(method, path, json=body).json(), recorded)

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.interchange.samples import numbers
 from tests.server import Server
-from tests.services.interchange.samples import numbers
 
 expect.set_options(timeout=60_000)
 NAME, LABELS = "<b>花 & 'co'", ["<script>", "$x$", "品種"]

@@ -3,22 +3,24 @@
 import asyncio
 import io
 import zipfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from tempfile import SpooledTemporaryFile
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from bunrui.api.body_stream import Limit, body_pieces, spool_failed, whole_body
+from bunrui.api.body_stream import Limit, body_pieces, whole_body
 from bunrui.api.problems import HttpError
 from bunrui.api.security import header
-from bunrui.errors import InputError, quote, shorten
+from bunrui.errors import InputError, quote, shorten, writing_in
+from bunrui.registry.files import Draft, FileStore
 from bunrui.schemas.findings import invalid
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -53,33 +55,70 @@ class BodyReader:
     async def json_or_form(self, request: Request, model: type[Model]) -> Parsed[Model]:
         if media_type(request) != b"multipart/form-data":
             return await self.json(request, model)
-        return await self._form(request, model, any_files=False)
+        return await self._form_in_memory(request, model, any_files=False)
+
+    @asynccontextmanager
+    async def storing(
+        self, request: Request, model: type[Model], store: FileStore
+    ) -> AsyncIterator[tuple[Model, bytes, Draft | None]]:
+        """As `json_or_form`, but a file goes straight to a draft in the store, to be kept."""
+        if media_type(request) != b"multipart/form-data":
+            yield *(await self.json(request, model))[:2], None
+            return
+        with store.draft() as draft:
+            parsed, source, has_file = await self._form(request, model, draft.file, False)
+            yield parsed, source, draft if has_file else None
 
     async def files(self, request: Request, model: type[Model]) -> tuple[Model, bytes]:
         """A form with one file, or with several, which become one archive."""
         if media_type(request) != b"multipart/form-data":
             raise HttpError(415, "unsupported_media_type", "Send multipart/form-data with a file.")
-        parsed = await self._form(request, model, any_files=True)
+        parsed = await self._form_in_memory(request, model, any_files=True)
         if parsed.upload is None:
             raise InputError("The form has no 'file'.", code="invalid_body")
         return parsed.request, parsed.upload
 
-    async def _form(self, request: Request, model: type[Model], any_files: bool) -> Parsed[Model]:
+    async def _form_in_memory(
+        self, request: Request, model: type[Model], any_files: bool
+    ) -> Parsed[Model]:
+        """A large file waits on disk until its end shows that it is within the limit."""
+        with writing_in("temporary directory"), SpooledTemporaryFile(_INLINE_BYTES) as spool:
+            parsed, source, has_file = await self._form(request, model, spool, any_files)
+            size, _ = spool.seek(0, io.SEEK_END), spool.seek(0)
+            return Parsed(parsed, source, await sized(size, spool.read) if has_file else None)
+
+    async def _form(
+        self, request: Request, model: type[Model], into: Any, any_files: bool
+    ) -> tuple[Model, bytes, bool]:
+        """Also says whether a file was written `into` the one given."""
         pieces = body_pieces(request, self.upload_limit)
-        parser = MultiPartParser(request.headers, pieces, max_files=12, max_fields=100)
+        parser = _FormParser(request.headers, pieces, max_files=12, max_fields=100)
+        parser.first_file = into
         try:
             form = await parser.parse()
         except MultiPartException as error:
             raise InputError(
                 f"The form cannot be read: {error.message}", code="invalid_body"
             ) from error
-        except OSError as error:
-            raise spool_failed(error) from error
+        files = [file for _, file in form.multi_items() if not isinstance(file, str)]
         try:
-            source = orjson.dumps(_fields(form, model))
-            return Parsed(validated(model, source), source, await _upload(form, any_files))
+            parsed = validated(model, source := orjson.dumps(_fields(form, model)))
+            if len(files) > 1:
+                await asyncio.to_thread(_zip_into_the_first, files, any_files)
+            return parsed, source, bool(files)
         finally:
-            await form.close()
+            for file in files[1:]:
+                await file.close()
+
+
+class _FormParser(MultiPartParser):
+    first_file: Any
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if (upload := self._current_part.file) is not None and self._current_files == 1:
+            upload.file.close()
+            upload.file = self.first_file
 
 
 async def sized(size: int, work: Callable[..., Output], *arguments: Any) -> Output:
@@ -87,20 +126,17 @@ async def sized(size: int, work: Callable[..., Output], *arguments: Any) -> Outp
     return work(*arguments) if size < _INLINE_BYTES else await asyncio.to_thread(work, *arguments)
 
 
-async def _upload(form: FormData, any_files: bool) -> bytes | None:
-    """The file. The several files of the TU format become one archive."""
-    files = [file for file in form.getlist("file") if not isinstance(file, str)]
-    if len(files) < 2:
-        return await files[0].read() if files else None
+def _zip_into_the_first(files: list[UploadFile], any_files: bool) -> None:
+    """The several files of the TU format become one archive."""
     if not any_files and not any(
         (file.filename or "").lower().endswith("_a.txt") for file in files
     ):
         raise InputError("The form has 'file' more than once.", code="invalid_body")
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
+    contents, first = [file.file.read() for file in files], files[0].file
+    first.truncate(first.seek(0))
+    with zipfile.ZipFile(first, "w") as archive:
         for at, file in enumerate(files):
-            archive.writestr(f"{at}/{(file.filename or '')[-200:]}", await file.read())
-    return packed.getvalue()
+            archive.writestr(f"{at}/{(file.filename or '')[-200:]}", contents[at])
 
 
 def media_type(request: Request) -> bytes:

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from bunrui.api.problems import HttpError
 from bunrui.api.security import header
-from bunrui.errors import StorageError, quote
+from bunrui.errors import quote, writing_in
 
 _PIECE = 1 << 20
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
@@ -67,20 +67,12 @@ async def whole_body(request: Request, limit: Limit) -> bytes:
             break
     else:
         return b"".join(held)
-    try:
-        with tempfile.TemporaryFile() as spool:
-            spool.writelines(held)
-            async for piece in pieces:
-                spool.write(piece)
-            spool.seek(0)
-            return await asyncio.to_thread(spool.read)
-    except OSError as error:
-        raise spool_failed(error) from error
-
-
-def spool_failed(error: OSError) -> StorageError:
-    detail = f"The body cannot be written to the temporary directory: {error.strerror}."
-    return StorageError(detail, code="write_failed")
+    with writing_in("temporary directory"), tempfile.TemporaryFile() as spool:
+        spool.writelines(held)
+        async for piece in pieces:
+            spool.write(piece)
+        spool.seek(0)
+        return await asyncio.to_thread(spool.read)
 
 
 class _Inflater:

@@ -143,7 +143,7 @@ def complete_openapi(app: FastAPI) -> None:
 
 
 def _add_algorithms(schemas: dict[str, Any]) -> None:
-    from bunrui.services.catalogue import catalogue  # loads scikit-learn
+    from bunrui.fitting.catalogue import catalogue  # loads scikit-learn
 
     methods = catalogue(_REFERENCE).algorithms
     for method in methods:

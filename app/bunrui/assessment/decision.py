@@ -23,7 +23,7 @@ class Policy(NamedTuple):
     favours_some_classes: bool
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Decision:
     calibration: Calibration = field(default_factory=Calibration)
     weights: Array | None = None
@@ -41,15 +41,16 @@ class Decision:
         shares = calibration.probabilities(evidence)
         if policy.threshold is not None:
             found = targets == policy.positive
-            decision.threshold = _cut(shares[:, policy.positive], found, policy.threshold)
+            cut = _cut(shares[:, policy.positive], found, policy.threshold)
+            decision = replace(decision, threshold=cut)
         elif policy.favours_some_classes:
             weights = np.exp(-np.asarray(calibration.biases))
-            decision.weights = weights / weights.min()
+            decision = replace(decision, weights=weights / weights.min())
         own = decision._consistent(shares, best)[np.arange(len(targets)), targets]
         most = max(_MOST_CONFORMAL_ROWS // shares.shape[1], 200)
         by_class = (own[targets == c] for c in range(shares.shape[1]))
-        decision.own_probabilities = [np.sort(of[:: 1 + len(of) // most]) for of in by_class]
-        return decision
+        kept = [np.sort(of[:: 1 + len(of) // most]) for of in by_class]
+        return replace(decision, own_probabilities=kept)
 
     def decide(
         self, best: Array, evidence: Array, threshold: float | None = None

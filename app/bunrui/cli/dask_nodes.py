@@ -27,7 +27,7 @@ def worker(context: typer.Context) -> None:
     """Join BUNRUI_DASK_ADDRESS. Other options go to `dask worker`."""
     address, options = _address_and_options()
     # One fit at a time, which spreads over the machine's cores by itself.
-    own = ["--nthreads", "1", "--memory-limit", "0.9", "--preload", "bunrui.services.dask_pool"]
+    own = ["--nthreads", "1", "--memory-limit", "0.9", "--preload", "bunrui.fitting.dask_executor"]
     _become("worker", address, *options, *own, *context.args)
 
 

@@ -127,7 +127,7 @@ def predict(
     if as_json and output is None:
         return print_json(answer)
 
-    from bunrui.services.tabulation import as_csv, columns_of
+    from bunrui.services.serving.tabulation import as_csv, columns_of
 
     if output is not None:
         write_file(output, as_csv(answer))

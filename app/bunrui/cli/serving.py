@@ -50,6 +50,6 @@ def serve(
 @commands.command("compile", rich_help_panel="Operate")
 def compile_loops() -> None:
     """Compile the training loops now, so that the first start need not."""
-    from bunrui.services.warm_up import load_compiled_code
+    from bunrui.fitting.warm_up import load_compiled_code
 
     load_compiled_code()

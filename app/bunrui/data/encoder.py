@@ -54,6 +54,10 @@ class Encoder:
         ngrams = sum(len(buckets) for buckets, _ in self.ngrams)
         self.width = len(self.medians) + 2 * len(self.cyclic) + self._levels + ngrams
 
+    @property
+    def is_quick(self) -> bool:
+        return not (self.sparse or self.ngrams)
+
     @classmethod
     def fit(cls, cells: Cells, schema: Schema, scale: Scale) -> Self:
         numbers = np.empty((1, 0)) if isinstance(cells.numbers, Items) else cells.numbers

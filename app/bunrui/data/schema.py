@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from bunrui.data.dates import read_dates
 from bunrui.data.spelling import MISSING_CATEGORIES, MISSING_NUMBERS, value_text
@@ -35,11 +36,12 @@ class Cells(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
-        """Dense parts without text, one after another."""
+        """Parts with dense numbers, one after another."""
         if len(parts) == 1:
             return parts[0]
-        numbers, codes, _ = zip(*parts, strict=True)
-        return Cells(np.concatenate(numbers), np.concatenate(codes))
+        numbers, codes, texts = zip(*parts, strict=True)
+        stacked = (sparse.vstack(column, "csr") for column in zip(*texts, strict=True))
+        return Cells(np.concatenate(numbers), np.concatenate(codes), tuple(stacked))
 
     def take(self, rows: Array | slice) -> "Cells":
         return Cells(self.numbers[rows], self.codes[rows], tuple(text[rows] for text in self.texts))

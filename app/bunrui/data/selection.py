@@ -114,7 +114,7 @@ def select_features(
 
 
 @dataclass
-class Choice:
+class ColumnChoice:
     types: dict[int, ColumnType] = field(default_factory=dict)
     dropped: list[DroppedColumn] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
@@ -139,11 +139,11 @@ def choose_columns(
     kind: InputKind,
     keep_all: bool = False,
     like: Schema | None = None,
-) -> Choice:
+) -> ColumnChoice:
     forced = {table.position(column, "types"): of for column, of in options.types.items()}
     reasons = set_aside(table, options)
     left = [at for at in range(table.width) if at != target and at not in reasons]
-    choice = Choice()
+    choice = ColumnChoice()
     if kind not in STRUCTURES:
         refuse_items(table)
     if like is not None and like.names and (kind in STRUCTURES) == (like.kind in STRUCTURES):

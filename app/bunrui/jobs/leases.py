@@ -16,8 +16,7 @@ from bunrui.registry.lookups import VERSIONS
 from bunrui.registry.models import add_version
 from bunrui.registry.routes import PRODUCTION
 from bunrui.registry.storage import Storage
-from bunrui.registry.tables import aliases as alias_rows
-from bunrui.registry.tables import jobs, models, versions
+from bunrui.registry.tables import aliases as alias_rows, jobs, models, versions
 from bunrui.schemas.jobs import JobError
 from bunrui.schemas.releases import Promotion
 

@@ -19,6 +19,7 @@ from bunrui.errors import (
 )
 from bunrui.jobs.work import JobInputs
 from bunrui.registry import audit
+from bunrui.registry.files import Draft
 from bunrui.registry.models import version_by_id
 from bunrui.registry.paging import page_of
 from bunrui.registry.references import UNFINISHED, unfinished_jobs
@@ -67,7 +68,7 @@ class JobQueue:
         self,
         name: str,
         request: bytes,
-        upload: bytes | None,
+        upload: Draft | None,
         promote: Promote,
         once: Idempotency | None,
     ) -> str:

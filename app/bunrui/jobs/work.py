@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from bunrui.errors import BunruiError, InputError, StorageError
 from bunrui.registry.artifacts import Artifact
-from bunrui.registry.files import FileStore
+from bunrui.registry.files import Draft, FileStore
 from bunrui.registry.references import input_keys
 from bunrui.schemas.jobs import JobError
 from bunrui.schemas.releases import Promotion
@@ -49,10 +49,11 @@ class JobInputs:
     def __init__(self, files: FileStore) -> None:
         self.files = files
 
-    def save(self, job_id: str, request: bytes, upload: bytes | None) -> None:
-        for key, content in zip(input_keys(job_id), (request, upload), strict=True):
-            if content is not None:
-                self.files.write(key, content)
+    def save(self, job_id: str, request: bytes, upload: Draft | None) -> None:
+        request_key, upload_key = input_keys(job_id)
+        self.files.write(request_key, request)
+        if upload is not None:
+            upload.keep(upload_key)
 
     def load(self, job_id: str) -> tuple[bytes, bytes | Path | None]:
         request, upload = input_keys(job_id)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import BATCH_CELLS, CACHE_CELLS, Array, Matrix, batches, is_sparse, like
-from bunrui.numerics.smo import RowCache
+from bunrui.numerics.kernel_matrix import RowCache
 from bunrui.numerics.threads import may_compile, spread, thread_count
 
 _MOST_CACHED_ROWS = 12_000

@@ -1,68 +1,35 @@
 """The methods, each a scikit-learn-compatible estimator that works without the server."""
 
 from collections.abc import Mapping
+from inspect import isabstract
 from typing import Any
 
 from bunrui.errors import InputError, quote
-from bunrui.learners.adaline import Adaline
-from bunrui.learners.base import Classifier, Learner, Projection
-from bunrui.learners.cca import Cca, KernelCca
-from bunrui.learners.fisher import Fisher
-from bunrui.learners.kernel_fisher import KernelFisher
-from bunrui.learners.knn import Knn
-from bunrui.learners.linear_svm import LinearSvm
-from bunrui.learners.mlp import Mlp
-from bunrui.learners.nearest_prototype import NearestPrototype
-from bunrui.learners.pca import KernelPca, Pca
-from bunrui.learners.perceptron import Perceptron
-from bunrui.learners.piecewise_linear import PiecewiseLinear
-from bunrui.learners.smoothing_spline import SmoothingSpline
-from bunrui.learners.svm import Svm
+from bunrui.learners.base import Classifier as Classifier, Learner as Learner
 
-__all__ = [
-    "CLASSIFIERS",
-    "LEARNERS",
-    "PROJECTIONS",
-    "Adaline",
-    "Cca",
-    "Classifier",
-    "Fisher",
-    "KernelCca",
-    "KernelFisher",
-    "KernelPca",
-    "Knn",
-    "Learner",
-    "LinearSvm",
-    "Mlp",
-    "NearestPrototype",
-    "Pca",
-    "Perceptron",
-    "PiecewiseLinear",
-    "SmoothingSpline",
-    "Svm",
-    "make_learner",
-]
+# isort: off
+# The catalogue, in the order of /algorithms. A line here is all that a new method needs.
+from bunrui.learners.nearest_prototype import NearestPrototype as NearestPrototype
+from bunrui.learners.perceptron import Perceptron as Perceptron
+from bunrui.learners.adaline import Adaline as Adaline
+from bunrui.learners.fisher import Fisher as Fisher
+from bunrui.learners.linear_svm import LinearSvm as LinearSvm
+from bunrui.learners.piecewise_linear import PiecewiseLinear as PiecewiseLinear
+from bunrui.learners.knn import Knn as Knn
+from bunrui.learners.svm import Svm as Svm
+from bunrui.learners.kernel_fisher import KernelFisher as KernelFisher
+from bunrui.learners.mlp import Mlp as Mlp
+from bunrui.learners.pca import Pca as Pca, KernelPca as KernelPca
+from bunrui.learners.cca import Cca as Cca, KernelCca as KernelCca
+from bunrui.learners.smoothing_spline import SmoothingSpline as SmoothingSpline
+# isort: on
 
-CLASSIFIERS: dict[str, type[Classifier]] = {
-    "nearest_prototype": NearestPrototype,
-    "perceptron": Perceptron,
-    "adaline": Adaline,
-    "fisher": Fisher,
-    "linear_svm": LinearSvm,
-    "piecewise_linear": PiecewiseLinear,
-    "knn": Knn,
-    "svm": Svm,
-    "kernel_fisher": KernelFisher,
-    "mlp": Mlp,
+LEARNERS: dict[str, type[Learner]] = {
+    listed.algorithm(): listed
+    for listed in list(globals().values())
+    if isinstance(listed, type) and issubclass(listed, Learner) and not isabstract(listed)
 }
-PROJECTIONS: dict[str, type[Projection]] = {
-    "pca": Pca,
-    "kernel_pca": KernelPca,
-    "cca": Cca,
-    "kernel_cca": KernelCca,
-    "smoothing_spline": SmoothingSpline,
-}
-LEARNERS: dict[str, type[Learner]] = {**CLASSIFIERS, **PROJECTIONS}
+CLASSIFIERS = {name: of for name, of in LEARNERS.items() if issubclass(of, Classifier)}
 
 
 def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Learner:

@@ -5,13 +5,14 @@ one source of validation, of `/algorithms` and of the OpenAPI page.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
+from pydantic.alias_generators import to_snake
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -26,8 +27,11 @@ from bunrui.errors import InputError
 from bunrui.kernels import Kernel, parse_kernel
 from bunrui.kernels.items import Items, hashes
 from bunrui.kernels.precomputed import check_square
+from bunrui.learners.shared_matrices import SharedMatrices
 from bunrui.learners.task import Fitted, Task
+from bunrui.learners.tuning import Outlook, Proposal, Setting, Timing, Trial, structured_proposals
 from bunrui.numerics.arrays import Array, Matrix, is_sparse
+from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import CLOSED
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.rows import STRUCTURES, InputKind
@@ -44,6 +48,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     __pydantic_config__: ClassVar = CLOSED
     in_own_units: ClassVar = False
     """Whether the method's input must be left unscaled."""
+
+    @classmethod
+    def algorithm(cls) -> str:
+        """Its name in requests."""
+        return to_snake(cls.__name__)
 
     @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Self:
@@ -112,6 +121,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     ignores_frequencies: ClassVar = False
+    has_risk_bound: ClassVar = False
+    path: ClassVar[str | None] = None
+    """The parameter whose values `trials` can try together."""
+    growth: ClassVar = 1.0
+    """The power of the rows that a fit's time follows."""
 
     def fit(self, X: Any, y: Any) -> Self:
         labels = y
@@ -145,6 +159,45 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         rows = self._rows(X)
         return self.classes_[self.predictor_.best(rows)]
+
+    @classmethod
+    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
+        """What `auto` should try. By default nothing, unless the request has asked for it."""
+        if outlook.kind != "vector":
+            return (
+                structured_proposals(cls, outlook.kind) if asked and hasattr(cls, "kernel") else []
+            )
+        return [Proposal(cls, 50), Proposal(cls, 50, "none")] * asked
+
+    @classmethod
+    def settings(
+        cls, proposal: Proposal, outlook: Outlook, task: Task, shared: SharedMatrices
+    ) -> list[Setting]:
+        return [Setting(shared.params_of(proposal, task))]
+
+    @classmethod
+    def trials(
+        cls,
+        family: Sequence[Self],
+        task: Task,
+        splits: Sequence[tuple[Array, Array]],
+        shared: SharedMatrices,
+    ) -> list[list[Trial]]:
+        """[split][learner], for learners that differ only in `path`. Rows are sorted by class."""
+        return spread(lambda at: cls._trial(family, task.part(at[0]), task.rows[at[1]]), splits)
+
+    @classmethod
+    def _trial(cls, family: Sequence[Self], task: Task, held_out: Matrix) -> list[Trial]:
+        return [Trial(learner.learn(task).predictor.scores(held_out)) for learner in family]
+
+    @classmethod
+    def least_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
+        """For a fit on all the rows, as far as is known before any trial."""
+        return 0.0
+
+    def fit_seconds(self, outlook: Outlook, trial: Timing) -> float:
+        """For a fit on all the rows. It need only be rough."""
+        return trial.seconds * (outlook.rows / trial.rows) ** self.growth
 
 
 class ProjectingClassifier(TransformerMixin, Classifier):  # type: ignore[misc]

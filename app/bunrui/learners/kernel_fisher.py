@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
@@ -7,6 +7,7 @@ from bunrui.learners.base import ProjectingClassifier
 from bunrui.learners.fisher import Priors, class_functions
 from bunrui.learners.kernel_basis import KernelBasis, Landmarks
 from bunrui.learners.task import RBF, ClassWeight, Fitted, KernelChoice, Task
+from bunrui.learners.tuning import Outlook, Proposal
 from bunrui.numerics.discriminant import ridge_discriminant
 from bunrui.numerics.threads import factorising
 from bunrui.schemas.fields import Number
@@ -15,6 +16,8 @@ from bunrui.schemas.fields import Number
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelFisher(ProjectingClassifier):
     """Fisher's discriminant in a kernel's feature space."""
+
+    growth = 2.0
 
     kernel: KernelChoice = RBF
     regularization: Annotated[
@@ -37,4 +40,11 @@ class KernelFisher(ProjectingClassifier):
             {"criterion": float(found.ratios.sum()), **basis.facts()},
             {"kernel": basis.kernel.describe()},
             projector=basis.linear_map(found.centre, found.axes),
+        )
+
+    @classmethod
+    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
+        plain, rbf = super().proposals(outlook, asked), {"kernel": {"type": "rbf"}}
+        return (
+            [replace(p, params=rbf, step=1) for p in plain] if outlook.kind == "vector" else plain
         )

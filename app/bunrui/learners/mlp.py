@@ -8,6 +8,7 @@ from pydantic import Field
 from bunrui.errors import InputError
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Fitted, RandomState, Task, thinned
+from bunrui.learners.tuning import WITH_TIME_TO_SPARE, Outlook, Proposal
 from bunrui.numerics import network
 from bunrui.numerics.arrays import Array, batches
 from bunrui.numerics.network import Activation, Adam, Layers
@@ -55,6 +56,11 @@ class Mlp(Classifier):
         predictor = Network(**vars(layers), activation=self.activation)
         facts = {"epochs": len(history), "history": thinned(history)}
         return Fitted(predictor, facts, converged=converged)
+
+    @classmethod
+    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
+        own = [Proposal(cls, WITH_TIME_TO_SPARE)] * (outlook.kind == "vector")
+        return own + super().proposals(outlook, asked)
 
     def _descend(
         self, descent: "_Descent", task: Task

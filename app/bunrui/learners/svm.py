@@ -1,28 +1,43 @@
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Annotated, Any, NamedTuple
+from itertools import accumulate, combinations, pairwise
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, StrictBool
 
 from bunrui.errors import InputError, quote
-from bunrui.kernels import Kernel
 from bunrui.kernels.gram import Gram
 from bunrui.learners.base import Classifier
+from bunrui.learners.shared_matrices import SharedMatrices
 from bunrui.learners.task import RBF, ClassWeight, Cost, Fitted, KernelChoice, Task, thinned
-from bunrui.numerics.arrays import Array, Matrix, batches
+from bunrui.learners.tuning import (
+    STRIDE,
+    Outlook,
+    Proposal,
+    Setting,
+    Timing,
+    Trial,
+    structured_proposals,
+)
+from bunrui.numerics.arrays import Array, batches
 from bunrui.numerics.enclosing_ball import enclosing_radius
-from bunrui.numerics.smo import DualSolution, Round, solve_dual, solve_hard_margin
-from bunrui.numerics.threads import one_blas_thread, spread
-from bunrui.predictors.duels import Duels
+from bunrui.numerics.threads import one_blas_thread, spread, thread_count
+from bunrui.predictors.duels import Duels, duel_decisions, worst_duels
 from bunrui.schemas.fields import Number
+
+if TYPE_CHECKING:
+    from bunrui.numerics.smo import DualSolution, Round
 
 _DUELS_AT_ONCE = 256
 _ROWS_A_CLASS_FOR_THREADS = 150
 _LEAST_HARD_MARGIN = 1e-5
 _BOUND_MAY_FAIL = 0.05
+_SEARCHED_COSTS, _SEARCH_TOLERANCE = (0.3, 1.0, 3.0, 10.0, 40.0), 0.02
+_MOST_STORED_ROWS, _MOST_PATH_CELLS = 8000, 300_000_000
+# Nanoseconds on a reference core: for a kernel value, for each of its features, and for a duel.
+_A_VALUE, _A_FEATURE, _A_DUEL = 4.0, {"rbf": 0.04, "laplacian": 0.2}, 4e5
 
 
 class _Duel(NamedTuple):
@@ -30,12 +45,43 @@ class _Duel(NamedTuple):
     second: int
     members: Array
     signs: Array
-    solution: DualSolution
+    """+1 for the second class."""
+
+
+def _one_against_one(
+    targets: Array, classes: int, machines: int, solve: Callable[[list[_Duel]], tuple[Array, Array]]
+) -> tuple[Array, Array]:
+    """alphas[row, machine, rival] and biases[machine, class, rival].
+
+    `solve` takes some duels, and gives β[machine, member] end to end and bias[machine, duel].
+    """
+    alphas, biases = (
+        np.zeros((len(targets), machines, classes)),
+        np.zeros((machines, classes, classes)),
+    )
+    by_class = [np.flatnonzero(targets == c) for c in range(classes)]
+    pairs = list(combinations(range(classes), 2))
+    for some in batches(len(pairs), 1, _DUELS_AT_ONCE):
+        lots = [np.sort(np.concatenate([by_class[a], by_class[b]])) for a, b in pairs[some]]
+        (firsts, seconds), members = np.transpose(pairs[some]), np.concatenate(lots)
+        sizes = [len(lot) for lot in lots]
+        rivals = (firsts + seconds).repeat(sizes) - targets[members]
+        signs, spans = (
+            np.sign(targets[members] - rivals, dtype=float),
+            pairwise(accumulate(sizes, initial=0)),
+        )
+        duels = zip(pairs[some], lots, spans, strict=True)
+        betas, own = solve([_Duel(*pair, lot, signs[a:b]) for pair, lot, (a, b) in duels])
+        alphas[members, :, rivals] = np.abs(betas.T)
+        biases[:, seconds, firsts], biases[:, firsts, seconds] = own, -own
+    return alphas, biases
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Svm(Classifier):
     """The support vector machine, one-vs-one for many classes."""
+
+    path, growth, has_risk_bound = "C", 2.0, True
 
     C: Cost = 1.0
     kernel: KernelChoice = RBF
@@ -52,27 +98,51 @@ class Svm(Classifier):
 
     def learn(self, task: Task) -> Fitted:
         kernel, origin, rows = task.bind(self.kernel)
-        size, classes = len(task.targets), len(task.classes)
-        alphas, biases = np.zeros((size, classes)), np.zeros((classes, classes))
-        report, radius = _Report(size), None
-        whole = kernel.gram(rows)
+        classes, report, radius = len(task.classes), _Report(len(task.targets)), None
+        whole, costs = kernel.gram(rows), self.C * task.row_weights(self.class_weight)
+
+        def fight(numbered: tuple[int, _Duel]) -> "DualSolution":
+            done, duel = numbered
+            gram = (
+                whole
+                if classes == 2
+                else whole.part(duel.members) or kernel.gram(rows[duel.members])
+            )
+
+            def progress(share: float) -> None:
+                task.progress((done + share) / math.comb(classes, 2))
+
+            if solution := self._solved(gram, duel, costs, radius or 0.0, progress):
+                return solution
+            raise InputError(
+                f"The classes {' and '.join(quote(task.classes[c]) for c in duel[:2])} do not "
+                f"separate under the {kernel.type} kernel; turn hard_margin off.",
+                code="not_separable",
+            )
+
+        def solve(duels: list[_Duel]) -> tuple[Array, Array]:
+            tiny = len(task.targets) < _ROWS_A_CLASS_FOR_THREADS * classes
+            solutions = list(
+                (map if tiny else spread)(fight, enumerate(duels, len(report.squared_norms)))
+            )
+            for pair in zip(duels, solutions, strict=True):
+                report.add(*pair)
+            return np.concatenate([s.beta for s in solutions])[None], np.array(
+                [[s.bias for s in solutions]]
+            )
+
         with one_blas_thread:
             if task.full_report or self.hard_margin:
                 radius = enclosing_radius(whole.rough() or whole, kernel.diagonal(rows))
-            for duel in self._duels(task, kernel, rows, whole, radius or 0.0):
-                first, second, members, _, solution = duel
-                alphas[members, first + second - task.targets[members]] = np.abs(solution.beta)
-                biases[second, first], biases[first, second] = solution.bias, -solution.bias
-                report.add(duel)
-
-        support = np.flatnonzero(alphas.any(axis=1))
+            alphas, (biases,) = _one_against_one(task.targets, classes, 1, solve)
+        support = np.flatnonzero(alphas.any(axis=(1, 2)))
         support = support[np.argsort(task.targets[support], kind="stable")]
         predictor = Duels(
             kernel=kernel.describe(),
             origin=origin,
             vectors=rows[support],
             starts=np.searchsorted(task.targets[support], np.arange(classes + 1)),
-            alphas=alphas[support],
+            alphas=alphas[support, 0],
             biases=biases,
             support=support,
         )
@@ -80,37 +150,126 @@ class Svm(Classifier):
         facts |= {} if radius is None else report.risk(radius)
         return Fitted(predictor, facts, {"kernel": kernel.describe()}, report.converged)
 
-    def _duels(
-        self, task: Task, kernel: Kernel, rows: Matrix, whole: Gram, radius: float
-    ) -> Iterator[_Duel]:
-        costs = self.C * task.row_weights(self.class_weight)
-        by_class = [np.flatnonzero(task.targets == c) for c in range(len(task.classes))]
-        pairs = list(combinations(range(len(by_class)), 2))
+    def _solved(
+        self,
+        gram: Gram,
+        duel: _Duel,
+        costs: Array,
+        radius: float,
+        progress: Callable[[float], None],
+    ) -> "DualSolution | None":
+        from bunrui.numerics.smo import solve_dual, solve_hard_margin
 
-        def fight(done: int) -> _Duel:
-            first, second = pairs[done]
-            members = np.sort(np.concatenate([by_class[first], by_class[second]]))
-            signs = np.where(task.targets[members] == second, 1.0, -1.0)
+        if not self.hard_margin:
+            return solve_dual(gram, duel.signs, costs[duel.members], self.tolerance, progress)
+        least = _LEAST_HARD_MARGIN * radius or math.inf
+        return solve_hard_margin(gram, duel.signs, least, self.tolerance, progress)
 
-            def progress(share: float) -> None:
-                task.progress((done + share) / len(pairs))
+    @classmethod
+    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
+        if outlook.kind != "vector":
+            return structured_proposals(cls, outlook.kind)
+        rbf, laplacian = ({"kernel": {"type": name}} for name in ("rbf", "laplacian"))
+        return [
+            Proposal(cls, 0, "standard", rbf, step=0),
+            Proposal(cls, 1, "rank", laplacian, step=0),
+            Proposal(cls, 3, "none", rbf, step=1),
+            Proposal(cls, 4, "minmax", laplacian, step=0),
+            Proposal(cls, 5, "minmax", rbf, step=0),
+            Proposal(cls, 6, "rank", rbf, step=0),
+        ]
 
-            gram = whole if len(pairs) == 1 else whole.part(members) or kernel.gram(rows[members])
-            if not self.hard_margin:
-                solution = solve_dual(gram, signs, costs[members], self.tolerance, progress)
-                return _Duel(first, second, members, signs, solution)
-            least = _LEAST_HARD_MARGIN * radius or math.inf
-            if hard := solve_hard_margin(gram, signs, least, self.tolerance, progress):
-                return _Duel(first, second, members, signs, hard)
-            raise InputError(
-                f"The classes {quote(task.classes[first])} and {quote(task.classes[second])} do "
-                f"not separate under the {kernel.type} kernel; turn hard_margin off.",
-                code="not_separable",
+    @classmethod
+    def settings(
+        cls, proposal: Proposal, outlook: Outlook, task: Task, shared: SharedMatrices
+    ) -> list[Setting]:
+        params, unusual = shared.params_of(proposal, task), abs((proposal.step or 0) - 0.5) / STRIDE
+        costs: Sequence[float] = _SEARCHED_COSTS if outlook.compares else [10.0]
+        if outlook.metric == "average_precision":
+            costs = [cost / 10 for cost in _SEARCHED_COSTS]
+        return [
+            Setting(params | {"C": c}, 0.1 * (abs(math.log(c / 2, 3)) + unusual)) for c in costs
+        ]
+
+    @classmethod
+    def trials(
+        cls,
+        family: Sequence[Self],
+        task: Task,
+        splits: Sequence[tuple[Array, Array]],
+        shared: SharedMatrices,
+    ) -> list[list[Trial]]:
+        first, size = family[0], len(task.targets)
+        stored = (
+            size <= _MOST_STORED_ROWS
+            and size * len(family) * len(task.classes) ** 2 <= _MOST_PATH_CELLS
+        )
+        gram = shared.gram(task, first.kernel) if stored and not first.hard_margin else None
+        if gram is None:
+            return super().trials(family, task, splits, shared)
+        return spread(
+            lambda split: first._every_cost([s.C for s in family], task, gram, *split), splits
+        )
+
+    def _every_cost(
+        self, wanted: list[float], task: Task, gram: Array, train: Array, test: Array
+    ) -> list[Trial]:
+        """Each C starts from the solution of the one below it."""
+        from bunrui.numerics.compiled.smo_rounds import solve_stored
+
+        targets, classes = task.targets[train], len(task.classes)
+        steps, step_of = np.unique(wanted, return_inverse=True)
+        weights = Task(None, targets, task.classes).row_weights(self.class_weight)
+
+        def solve(duels: list[_Duel]) -> tuple[Array, Array]:
+            task.progress(0.0)
+            members, signs = (np.concatenate(of) for of in list(zip(*duels, strict=True))[2:])
+            ends, costs = (
+                np.cumsum([0, *(len(d.signs) for d in duels)]),
+                np.outer(steps, weights[members]),
             )
+            return solve_stored(gram, train[members], ends, signs, costs, _SEARCH_TOLERANCE)
 
-        for some in batches(len(pairs), 1, _DUELS_AT_ONCE):
-            tiny = len(task.targets) < _ROWS_A_CLASS_FOR_THREADS * len(by_class)
-            yield from (map if tiny else spread)(fight, range(some.start, some.stop))
+        alphas, biases = (
+            of.astype(np.float32) for of in _one_against_one(targets, classes, len(steps), solve)
+        )
+        support = np.flatnonzero(alphas.any(axis=(1, 2)))
+        owned = [
+            slice(*span) for span in pairwise(np.searchsorted(targets[support], range(classes + 1)))
+        ]
+        tile = gram[train[support]].take(test, axis=1).T
+        decisions, _ = duel_decisions(
+            tile, owned, alphas[support].reshape(len(support), -1), biases[:, None]
+        )
+        scores, kept = worst_duels(decisions), np.count_nonzero(alphas, axis=(0, 2)) / (classes - 1)
+        return [Trial(scores[step], kept[step] / len(train)) for step in step_of]
+
+    @classmethod
+    def least_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
+        kernel = proposal.params["kernel"]["type"]
+        return (
+            _seconds(outlook, kernel, 0.2 / outlook.classes**0.5, 1)
+            if kernel in _A_FEATURE
+            else 0.0
+        )
+
+    def fit_seconds(self, outlook: Outlook, trial: Timing) -> float:
+        share, growth = trial.kept_share, outlook.rows / trial.searched_rows
+        if share is None:
+            return super().fit_seconds(outlook, trial)
+        if self.kernel.type not in _A_FEATURE:  # the items' Gram matrix is the cost, and is shared
+            return 2 * trial.seconds * growth**2
+        # Where classes part cleanly, a larger table needs a smaller share of support vectors.
+        return _seconds(outlook, self.kernel.type, share / growth ** (0.4 * (1 - share)), self.C)
+
+
+def _seconds(outlook: Outlook, kernel: str, support_share: float, cost: float) -> float:
+    feature = 1.0 if outlook.sparse else _A_FEATURE[kernel]
+    value = _A_VALUE * (1 + 4 * outlook.sparse) + feature * outlook.width
+    duels = 2 * (1 - 1 / outlook.classes)
+    values = duels * outlook.rows**2 * support_share * (1 + cost * support_share**2) ** 0.4
+    spent = values * value / thread_count() ** 0.6 + _A_DUEL * math.comb(outlook.classes, 2)
+    return outlook.slowness * spent / 1e9
 
 
 class _Report:
@@ -123,8 +282,7 @@ class _Report:
         self.lost_a_duel = np.zeros(size, bool)
         self.history: list[Round] = []
 
-    def add(self, duel: _Duel) -> None:
-        solution = duel.solution
+    def add(self, duel: _Duel, solution: "DualSolution") -> None:
         self.objective += solution.objective
         self.duality_gap += solution.duality_gap
         self.squared_norms.append(solution.squared_norm)

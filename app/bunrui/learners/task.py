@@ -1,7 +1,7 @@
 """What a learner is given and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -48,6 +48,10 @@ class Task:
     """False if nobody will read the facts, so that costly ones may be left out."""
     final_size: int | None = None
     """In a fold, the rows of the fit that it stands for, whose choices by size it should copy."""
+
+    def part(self, rows: Array) -> "Task":
+        positions = rows if self.positions is None else self.positions[rows]
+        return replace(self, rows=self.rows[rows], targets=self.targets[rows], positions=positions)
 
     def bind(self, kernel: Kernel) -> tuple[Kernel, Array | None, Matrix]:
         """The kernel resolved on these rows, its origin, and the rows as its `gram` takes them."""

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bunrui.errors import InputError
+
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 """Rows: float64 in a NumPy matrix or a SciPy CSR array, or structured items for a kernel."""
@@ -16,6 +18,7 @@ CACHE_CELLS = 1 << 17
 
 BATCH_CELLS = 1 << 22
 """Cells in a tile that only has to keep memory bounded."""
+_MOST_DENSE_CELLS = 100_000_000
 
 
 def is_sparse(rows: Matrix) -> bool:
@@ -76,3 +79,9 @@ def flat_rows(rows: Matrix) -> tuple[Array, Array, Array]:
         return rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int64)
     indptr = np.arange(len(rows) + 1, dtype=np.int64) * rows.shape[1]
     return np.require(rows, requirements=["C", "W"]).ravel(), np.empty(0, np.int32), indptr
+
+
+def require_dense_size(rows: int, columns: int) -> None:
+    if rows * columns > _MOST_DENSE_CELLS:
+        detail = f"The model would need a matrix of over {_MOST_DENSE_CELLS:,} cells."
+        raise InputError(detail, code="too_large")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bunrui.numerics.arrays import Array
-from bunrui.numerics.smo import KernelMatrix
+from bunrui.numerics.kernel_matrix import KernelMatrix
 
 _FRESH_ROWS = 100
 _ROUNDS = 3

@@ -14,9 +14,9 @@ from bunrui.predictors.network import Network
 from bunrui.predictors.spline import Spline
 from bunrui.predictors.vote import NeighbourVote
 
-__all__ = ["Predictor", "load_predictor"]
+__all__ = ["KINDS", "Predictor", "load_predictor"]
 
-_KINDS = {
+KINDS = {
     kind.kind: kind
     for kind in (
         *(Duels, KernelMap, LinearScores, NeighbourVote, Network, PiecewiseScores, Spline),
@@ -26,4 +26,4 @@ _KINDS = {
 
 
 def load_predictor(state: dict[str, Any]) -> Predictor:
-    return _KINDS[state["kind"]].from_state(state)
+    return KINDS[state["kind"]].from_state(state)

@@ -2,34 +2,65 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args, get_origin
 
 import numpy as np
 from scipy import sparse
 
-from bunrui.errors import InputError
+from bunrui.errors import InputError, not_in_onnx
+from bunrui.kernels import parse_kernel
 from bunrui.kernels.items import Items
-from bunrui.numerics.arrays import Array, Matrix, is_sparse
+from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
+from bunrui.numerics.onnx_builder import Value
+from bunrui.predictors.shapes import Rows, Sizes, require
 
-SLOW = 1 << 40
-"""The cost of work that is never to be done on an event loop."""
-
+MOST_OCCLUDED_COLUMNS = 1000
 ROUNDING = 1e-14
 """The error of a float64 sum, as a share of the sizes of its terms, with room to spare."""
 
 
+class OnnxScores(NamedTuple):
+    values: Value
+    noise: float
+    """Scores this close are tied."""
+    duels: Value | None = None
+
+
+class Witnesses(NamedTuple):
+    """The training rows behind one answer. `field` and `measure` are their names in it."""
+
+    field: str
+    rows: Array
+    targets: Array
+    measure: str
+    values: Array
+
+
 @dataclass(kw_only=True, eq=False)
 class Predictor(ABC):
-    """Its fields are its stored form, so renaming one changes the artifact format."""
+    """Its fields are its stored form, so renaming one changes the artifact format.
+
+    Each array is annotated with its shape, in which "width" is that of the rows it takes and
+    "outputs" that of the scores it gives.
+    """
 
     kind: ClassVar[str]
-    matrices: ClassVar[tuple[str, ...]] = ()
-    """The fields that may be sparse, or structured items."""
+    explains_exactly: ClassVar = False
 
     @property
     @abstractmethod
     def cost(self) -> int:
         """Roughly the multiplications that one row takes."""
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether its time is sure to follow its cost, so that an event loop may run it."""
+        return True
+
+    @property
+    def rows_named(self) -> int:
+        """How many training rows there must have been for its witnesses."""
+        return 0
 
     @abstractmethod
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array | float]:
@@ -62,42 +93,78 @@ class Predictor(ABC):
         scores = self.scores(rows, first_row)
         return scores, scores
 
-    @property
-    def effort(self) -> float:
-        """Like `cost`, but for comparing and not for keeping off an event loop."""
-        stored = [getattr(self, name) for name in self.matrices]
-        sizes = (
-            1000 * m.shape[0] if isinstance(m, Items) else m.size + 50 * m.shape[0] for m in stored
-        )
-        return self.cost % SLOW + sum(sizes)
-
     def _snapped(self, scores: Array, noise: Array | float) -> Array:
         # BLAS rounds differently for different batch sizes. Making near-ties exact keeps the label
         # of a row on the boundary from depending on the rows sent with it.
         top = scores.max(axis=1, keepdims=True)
         return np.where(scores >= top - noise, top, scores)
 
+    def contributions(
+        self, row: Array, usual: Array, sources: Array, first: int, second: int
+    ) -> Array:
+        """Each column's part in the first class's lead. `sources` has each feature's column.
+
+        By default, what the lead loses when that column alone is as in the `usual` row.
+        """
+        apart = np.bincount(sources, np.abs(row - usual))
+        tried, effects = np.argsort(-apart)[:MOST_OCCLUDED_COLUMNS], np.zeros(len(apart))
+        lead = np.subtract(*self.values(row[None])[0, [first, second]])
+        for part in batches(len(tried), len(row)):
+            scores = self.values(np.where(tried[part, None] == sources, usual, row))
+            effects[tried[part]] = lead - (scores[:, first] - scores[:, second])
+        return effects
+
+    def witnesses(self, row: Matrix, first: int, second: int) -> Witnesses | None:
+        return None
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        raise not_in_onnx(f"a {self.kind}")
+
+    @classmethod
+    def check(cls, state: dict[str, Any], sizes: Sizes) -> None:
+        """Of an uploaded state. `sizes` has the "input" kind and "width", and gets "outputs"."""
+        cls._check_kernel(state.get("kernel"), sizes["input"])
+        for field in fields(cls):
+            value, kinds = state[field.name], get_args(field.type)
+            if get_origin(field.type) is Literal:
+                require(value in kinds, f"its {field.name} is unknown")
+            elif hasattr(field.type, "__metadata__") and not (
+                value is None and type(None) in get_args(kinds[0])
+            ):
+                kinds[-1].check(field.name, value, sizes)
+
+    @classmethod
+    def _check_kernel(cls, kernel: Any, given: str) -> None:
+        takes = "vector" if kernel is None else parse_kernel(kernel).takes
+        require(takes == given, "the kernel does not take the model's rows")
+
+    @classmethod
+    def _matrices(cls) -> list[str]:
+        """The fields that may be sparse, or structured items."""
+        return [f.name for f in fields(cls) if any(isinstance(a, Rows) for a in get_args(f.type))]
+
     def state(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {
-            "kind": self.kind,
-            **values,
-            **{name: pack(values[name]) for name in self.matrices},
-        }
+        return (
+            {"kind": self.kind} | values | {name: pack(values[name]) for name in self._matrices()}
+        )
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         values = {name: value for name, value in state.items() if name != "kind"}
-        return cls(**values | {name: unpack(values[name]) for name in cls.matrices})
+        return cls(**values | {name: unpack(values[name]) for name in cls._matrices()})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.state(),)
 
 
-def cost_of(rows: Matrix, kernel: dict[str, Any] | None) -> int:
-    """Comparing one row with these. Only a single matrix product is sure to be quick."""
-    quick = kernel is None or kernel["type"] in ("linear", "polynomial", "rbf", "precomputed")
-    return rows.size + 20 * rows.shape[0] if quick else SLOW
+def cost_of(rows: Matrix) -> int:
+    """Of comparing one row with these."""
+    return 1000 * rows.shape[0] if isinstance(rows, Items) else 2 * rows.size + 70 * rows.shape[0]
+
+
+def is_one_product(kernel: dict[str, Any] | None) -> bool:
+    return kernel is None or kernel["type"] in ("linear", "polynomial", "rbf", "precomputed")
 
 
 def pack(rows: Matrix) -> Any:

@@ -2,21 +2,55 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from bunrui.kernels import parse_kernel
 from bunrui.kernels.gram import Gram
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
+from bunrui.numerics.onnx_builder import Value
 from bunrui.numerics.threads import may_compile, spread
-from bunrui.predictors.base import ROUNDING, Predictor, cost_of
+from bunrui.predictors.base import (
+    ROUNDING,
+    OnnxScores,
+    Predictor,
+    Witnesses,
+    cost_of,
+    is_one_product,
+)
+from bunrui.predictors.onnx_kernels import FAR, as_constant, onnx_kernel
+from bunrui.predictors.shapes import Floats, Integers, Rows, Sizes, Starts, require
 
 MOST_COUPLED_CLASSES = 30
 _ROWS_FOR_FLOAT32 = 128
 _SAFETY, _MOST_BLUR = 20, 0.1
+_MOST_WITNESSES = 5
+
+
+def duel_decisions(
+    tile: Array, owned: list[slice], alphas: Array, biases: Array
+) -> tuple[Array, Array]:
+    """[machine, row, c, j], from the kernel between the rows and the vectors that each class owns.
+
+    Several machines' alphas may stand side by side. Also gives the sums that were subtracted.
+    """
+    pulls = np.empty((len(owned), len(tile), alphas.shape[1]), alphas.dtype)
+    for pull, own in zip(pulls, owned, strict=True):
+        np.matmul(tile[:, own], alphas[own], out=pull)
+    ours = pulls.reshape(len(owned), len(tile), -1, len(owned)).transpose(2, 1, 0, 3)
+    return ours - ours.swapaxes(2, 3) + biases, pulls
+
+
+def worst_duels(decisions: Array) -> Array:
+    return (decisions + _no_own_duel(decisions.shape[-1], decisions.dtype)).min(axis=-1)
+
+
+@lru_cache(16)
+def _no_own_duel(classes: int, dtype: np.dtype[Any]) -> Array:
+    return np.diag(np.full(classes, np.inf, dtype))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -24,25 +58,23 @@ class Duels(Predictor):
     """Scores a class by its worst duel, which is positive only if it wins them all."""
 
     kind = "duels"
-    matrices = ("vectors",)
 
     kernel: dict[str, Any]
-    origin: Array | None
-    vectors: Matrix
+    origin: Annotated[Array | None, Floats("width")]
+    vectors: Annotated[Matrix, Rows("vectors")]
     """The support vectors, less the origin, sorted by class."""
-    starts: Array
+    starts: Annotated[Array, Starts(None)]
     """Class c owns vectors[starts[c]:starts[c + 1]]."""
-    alphas: Array
+    alphas: Annotated[Array, Floats("vectors", "outputs")]
     """[s, j]: vector s's α in the duel between its own class and class j."""
-    biases: Array
+    biases: Annotated[Array, Floats("outputs", "outputs")]
     """[c, j]: the bias of the duel between c and j, in c's favour."""
 
-    support: Array
+    support: Annotated[Array, Integers("vectors")]
     """Each vector's position among the training rows."""
 
     def __post_init__(self) -> None:
         self._owned = [slice(*span) for span in pairwise(self.starts.tolist())]
-        self._no_own_duel = np.diag(np.full(len(self.biases), np.inf))
 
     @cached_property
     def _gram(self) -> Gram:
@@ -50,7 +82,15 @@ class Duels(Predictor):
 
     @property
     def cost(self) -> int:
-        return cost_of(self.vectors, self.kernel) + self.alphas.size + 4 * self.biases.size
+        return cost_of(self.vectors) + self.alphas.size + 4 * self.biases.size
+
+    @property
+    def is_quick(self) -> bool:
+        return is_one_product(self.kernel)
+
+    @property
+    def rows_named(self) -> int:
+        return int(self.support.max()) + 1
 
     def _duels(self, rows: Matrix, gram: Gram, alphas: Array) -> tuple[Array, Array | float]:
         """[row, c, j], and the size of each row's largest term."""
@@ -58,26 +98,24 @@ class Duels(Predictor):
         if len(self.biases) == 2 and alphas.dtype == np.float32:
             second_wins = gram.weighted(rows, alphas[:, 0] - alphas[:, 1])
             return second_wins[:, None, None] * np.array([[0, -1], [1, 0]]) + self.biases, 0.0
-        tile = gram.against(rows)
-        pulls = np.empty((len(self._owned), len(tile), len(self._owned)), alphas.dtype)
-        for pull, owned in zip(pulls, self._owned, strict=True):
-            np.matmul(tile[:, owned], alphas[owned], out=pull)
-        decisions = pulls.transpose(1, 0, 2) - pulls.transpose(1, 2, 0) + self.biases
-        return decisions, np.abs(pulls).max(axis=(0, 2))
+        decisions, pulls = duel_decisions(gram.against(rows), self._owned, alphas, self.biases)
+        return decisions[0], np.abs(pulls).max(axis=(0, 2))
+
+    def _class_scores(self, decisions: Array) -> Array:
+        return worst_duels(decisions)
 
     def decisions(self, rows: Matrix) -> Array:
         """[row, c, j]: the duel between c and j, positive where c wins."""
         return self._duels(rows, self._gram, self.alphas)[0]
 
-    def pulls_in_duel(self, row: Matrix, first: int, second: int) -> tuple[Array, Array]:
-        """Each vector's term in one row's duel, in the first class's favour, and its class."""
+    def witnesses(self, row: Matrix, first: int, second: int) -> Witnesses:
+        """The vectors with the largest terms in this duel, in the first class's favour."""
         owners = np.repeat(np.arange(len(self.biases)), np.diff(self.starts))
-        weights = self.alphas[:, second] * (owners == first) - self.alphas[:, first] * (
-            owners == second
-        )
-        return self._gram.against(row if self.origin is None else dense(row) - self.origin)[
-            0
-        ] * weights, owners
+        ours, theirs = self.alphas[:, second] * (owners == first), self.alphas[:, first]
+        values = self._gram.against(row if self.origin is None else dense(row) - self.origin)[0]
+        pulls = values * (ours - theirs * (owners == second))
+        top = np.argsort(-np.abs(pulls))[: min(_MOST_WITNESSES, np.count_nonzero(pulls))]
+        return Witnesses("support_vectors", self.support[top], owners[top], "value", pulls[top])
 
     def best(self, rows: Matrix, first_row: int = 0) -> Array:
         return self._checked_scores(rows, first_row, None, roughly=True).argmax(axis=1)
@@ -122,7 +160,7 @@ class Duels(Predictor):
 
         def fill(part: slice | Array, gram: Gram, alphas: Array) -> None:
             decisions, noise[part, 0] = self._duels(rows[part], gram, alphas)
-            scores[part] = (decisions + self._no_own_duel).min(axis=2)
+            scores[part] = self._class_scores(decisions)
             if duels is not None:
                 duels[part] = decisions
 
@@ -143,3 +181,17 @@ class Duels(Predictor):
             spread(lambda part: fill(again[part], self._gram, self.alphas), parts(len(again)))
         # Margins are 1, so the first term is far below anything that the solver resolved.
         return scores, 1e-9 + ROUNDING * noise
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        rows = rows if self.origin is None else rows - self.origin
+        tile = onnx_kernel(self.kernel, rows, as_constant(self.vectors))
+        owned = (tile.columns(own.start, own.stop) @ self.alphas[own] for own in self._owned)
+        pulls = rows.graph.join([own.then("Unsqueeze", [1]) for own in owned])
+        duels = pulls - pulls.then("Transpose", perm=[0, 2, 1]) + self.biases
+        return OnnxScores((duels + FAR * np.eye(len(self.biases))).min(2, keep=False), 1e-9, duels)
+
+    @classmethod
+    def check(cls, state: dict[str, Any], sizes: Sizes) -> None:
+        super().check(state, sizes)
+        ends = state["starts"][sizes["outputs"] :].tolist()
+        require(ends == [sizes["vectors"]], "the classes do not own all the vectors")

@@ -2,18 +2,26 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from bunrui.errors import not_in_onnx
 from bunrui.kernels import parse_kernel
 from bunrui.kernels.gram import Gram, PairwiseGram
-from bunrui.numerics.arrays import Array, Matrix, batches, dense
+from bunrui.numerics.arrays import Array, Matrix, dense
 from bunrui.numerics.heap_search import first_found, visiting_order
-from bunrui.predictors.duels import Duels
+from bunrui.numerics.onnx_builder import Value
+from bunrui.predictors.base import OnnxScores
+from bunrui.predictors.duels import Duels, worst_duels
+from bunrui.predictors.onnx_kernels import FAR
+from bunrui.predictors.shapes import Floats, Integers, Sizes, check_arrays, require
 from bunrui.predictors.vote import NeighbourVote
+from bunrui.schemas.fields import Number
 
-LIFT = 1e-6
+_LIFT = 1e-6
+_INDEFINITE = ("sigmoid", "polynomial")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -22,7 +30,7 @@ class DuelVotes(Duels):
 
     kind = "duel_votes"
 
-    ranks: Array
+    ranks: Annotated[Array, Integers("outputs", below="outputs")]
     """Each class's place in the source. The later class wins a drawn duel."""
     ties: Literal["first", "confidence"]
     """Among equal votes: the earliest class, or the largest sum of decisions."""
@@ -30,7 +38,7 @@ class DuelVotes(Duels):
     @cached_property
     def _gram(self) -> Gram:
         kernel = self.kernel
-        if kernel["type"] not in ("sigmoid", "polynomial"):
+        if kernel["type"] not in _INDEFINITE:
             return parse_kernel(kernel).gram(self.vectors)
 
         def formula(x: Matrix, y: Matrix) -> Array:
@@ -40,26 +48,45 @@ class DuelVotes(Duels):
 
         return PairwiseGram(self.vectors, formula)
 
-    def _raw_scores(
-        self, rows: Matrix, duels: Array | None = None, roughly: bool = False
-    ) -> tuple[Array, Array]:
-        scores = np.empty((rows.shape[0], len(self.ranks)))
+    @classmethod
+    def _check_kernel(cls, kernel: Any, given: str) -> None:
+        if kernel["type"] not in _INDEFINITE:
+            return super()._check_kernel(kernel, given)
+        TypeAdapter(list[Number]).validate_python([kernel["gamma"], kernel["coef0"]])
+        return require(kernel.get("degree", 0) in range(101), "the degree is out of range")
+
+    @cached_property
+    def _rough(self) -> None:
+        """Any duel may decide the vote, so none is left to float32."""
+
+    def _snapped(self, scores: Array, noise: Array | float) -> Array:
+        return scores
+
+    def _class_scores(self, decisions: Array) -> Array:
         later = self.ranks[:, None] > self.ranks
-        for part in batches(len(scores), max(len(self.alphas), self.biases.size), 1 << 18):
-            decisions = self.decisions(rows[part])
-            votes = ((decisions > 0) | ((decisions == 0) & later)).sum(axis=2)
-            if self.ties == "first":
-                winners = (votes - self.ranks / len(self.ranks)).argmax(axis=1)
-            else:
-                sums = decisions.sum(axis=2)
-                winners = (votes + sums / (3 * (np.abs(sums) + 1))).argmax(axis=1)
-            worst = (decisions + self._no_own_duel).min(axis=2)
-            won = winners[:, None] == np.arange(len(self.ranks))
-            rival = np.where(won, -np.inf, worst).max(axis=1, keepdims=True)
-            scores[part] = np.where(won & (worst <= rival), rival + LIFT * (1 + abs(rival)), worst)
-            if duels is not None:
-                duels[part] = decisions
-        return scores, np.zeros((len(scores), 1))
+        votes = ((decisions > 0) | ((decisions == 0) & later)).sum(axis=2)
+        if self.ties == "first":
+            winners = (votes - self.ranks / len(self.ranks)).argmax(axis=1)
+        else:
+            sums = decisions.sum(axis=2)
+            winners = (votes + sums / (3 * (np.abs(sums) + 1))).argmax(axis=1)
+        worst, won = worst_duels(decisions), winners[:, None] == np.arange(len(self.ranks))
+        rival = np.where(won, -np.inf, worst).max(axis=1, keepdims=True)
+        return np.where(won & (worst <= rival), rival + _LIFT * (1 + abs(rival)), worst)
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        (worst, _, duels), later = super().onnx(rows), self.ranks[:, None] > self.ranks
+        assert duels is not None
+        votes = (duels > 0.0).then("Or", (duels >= 0.0) & later).number().sum(2, keep=False)
+        if self.ties == "first":
+            votes = votes - self.ranks / len(self.ranks)
+        else:
+            sums = duels.sum(2, keep=False)
+            votes = votes + sums / ((sums.then("Abs") + 1.0) * 3.0)
+        won = votes.first_largest().one_hot(len(self.ranks))
+        rival = rows.graph.where(won, -FAR, worst).max()
+        lifted = rival + (rival.then("Abs") + 1.0) * _LIFT
+        return OnnxScores(rows.graph.where(won & (worst <= rival), lifted, worst), 0.0, duels)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -102,3 +129,16 @@ class ExactVote(NeighbourVote):
             else visiting_order(self.tree, row, power)
         )
         return first_found(self._placed_rows, self.placed(row[None])[0], power, order, self.k)
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        raise not_in_onnx("an imported k-NN's choice among tied neighbours")
+
+    @classmethod
+    def check(cls, state: dict[str, Any], sizes: Sizes) -> None:
+        super().check(state, sizes)
+        if (tree := state["tree"]) is not None:
+            corners, spans = Floats("nodes", "width"), Integers("nodes", 2, below=sizes["rows"] + 1)
+            check_arrays(tree, sizes, radii=Floats("nodes"), lows=corners, highs=corners)
+            check_arrays(tree, sizes, order=Integers("rows", below="rows"), spans=spans)
+            leaves = np.diff(tree["spans"][sizes["nodes"] // 2 :])
+            require(np.abs(leaves).sum() == sizes["rows"], "the tree is not whole")

@@ -1,13 +1,16 @@
 """Weighted sums of a kernel with stored rows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from bunrui.kernels import parse_kernel
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
-from bunrui.predictors.base import Predictor, cost_of
+from bunrui.numerics.onnx_builder import Value
+from bunrui.predictors.base import OnnxScores, Predictor, cost_of, is_one_product
+from bunrui.predictors.onnx_kernels import as_constant, onnx_kernel
+from bunrui.predictors.shapes import Floats, Rows
 
 
 @dataclass(kw_only=True, eq=False)
@@ -15,20 +18,23 @@ class KernelMap(Predictor):
     """k(x − origin, vectors) · weights + biases."""
 
     kind = "kernel_map"
-    matrices = ("vectors",)
 
     kernel: dict[str, Any]
-    origin: Array | None
-    vectors: Matrix
-    weights: Array
-    biases: Array
+    origin: Annotated[Array | None, Floats("width")]
+    vectors: Annotated[Matrix, Rows("vectors")]
+    weights: Annotated[Array, Floats("vectors", "outputs")]
+    biases: Annotated[Array, Floats("outputs")]
 
     def __post_init__(self) -> None:
         self._gram = parse_kernel(self.kernel).gram(self.vectors)
 
     @property
     def cost(self) -> int:
-        return cost_of(self.vectors, self.kernel) + self.weights.size
+        return cost_of(self.vectors) + self.weights.size
+
+    @property
+    def is_quick(self) -> bool:
+        return is_one_product(self.kernel)
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
         scores = np.empty((rows.shape[0], len(self.biases)))
@@ -36,3 +42,8 @@ class KernelMap(Predictor):
             shifted = rows[part] if self.origin is None else dense(rows[part]) - self.origin
             scores[part] = self._gram.against(shifted) @ self.weights + self.biases
         return scores, 1e-9 * (1 + np.abs(scores).max(axis=1, keepdims=True))
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        rows = rows if self.origin is None else rows - self.origin
+        tile = onnx_kernel(self.kernel, rows, as_constant(self.vectors))
+        return OnnxScores(tile @ self.weights + self.biases, 1e-9)

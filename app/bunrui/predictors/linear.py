@@ -1,11 +1,15 @@
 """Linear functions: one or several a class, or one an output."""
 
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 
 from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
-from bunrui.predictors.base import ROUNDING, Predictor
+from bunrui.numerics.onnx_builder import Value
+from bunrui.predictors.base import ROUNDING, OnnxScores, Predictor
+from bunrui.predictors.shapes import Floats, Starts
 
 
 @dataclass(kw_only=True, eq=False)
@@ -13,11 +17,11 @@ class LinearScores(Predictor):
     """(x − origin) · weights + biases."""
 
     kind = "linear"
+    explains_exactly = True
 
-    weights: Array
-    """Features × classes."""
-    biases: Array
-    origin: Array | None = None
+    weights: Annotated[Array, Floats("width", "outputs")]
+    biases: Annotated[Array, Floats("outputs")]
+    origin: Annotated[Array | None, Floats("width")] = None
 
     def __post_init__(self) -> None:
         self._largest_weights = np.abs(self.weights).max(axis=1, keepdims=True)
@@ -27,9 +31,16 @@ class LinearScores(Predictor):
     def cost(self) -> int:
         return self.weights.size
 
-    def slope(self, row: Array, first: int, second: int) -> Array:
-        """Of the first class's score less the second's, at this row."""
-        return self.weights[:, first] - self.weights[:, second]
+    def contributions(
+        self, row: Array, usual: Array, sources: Array, first: int, second: int
+    ) -> Array:
+        return np.bincount(
+            sources, (row - usual) * (self.weights[:, first] - self.weights[:, second])
+        )
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        rows = rows if self.origin is None else rows - self.origin
+        return OnnxScores(rows @ self.weights + self.biases, 1e-13)
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
         biases = self.biases
@@ -53,14 +64,24 @@ class PiecewiseScores(LinearScores):
 
     kind = "piecewise"
 
-    starts: Array
+    weights: Annotated[Array, Floats("width", "pieces")]
+    biases: Annotated[Array, Floats("pieces")]
+    starts: Annotated[Array, Starts("outputs", below="pieces")]
     """Each class's first column of `weights`."""
 
-    def slope(self, row: Array, first: int, second: int) -> Array:
+    def contributions(
+        self, row: Array, usual: Array, sources: Array, first: int, second: int
+    ) -> Array:
         pieces = np.split(super()._raw_scores(row[None])[0][0], self.starts[1:])
-        return super().slope(
-            row, *(int(self.starts[c] + pieces[c].argmax()) for c in (first, second))
+        largest = (int(self.starts[c] + pieces[c].argmax()) for c in (first, second))
+        return super().contributions(row, usual, sources, *largest)
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        pieces, spans = (
+            super().onnx(rows).values,
+            pairwise([*self.starts.tolist(), len(self.biases)]),
         )
+        return OnnxScores(rows.graph.join([pieces.columns(*span).max() for span in spans]), 1e-13)
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
         scores, noise = np.empty((rows.shape[0], len(self.starts))), np.empty((rows.shape[0], 1))

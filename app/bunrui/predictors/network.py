@@ -1,12 +1,15 @@
 """A trained multi-layer network."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.network import Activation, Layers, forward
-from bunrui.predictors.base import Predictor
+from bunrui.numerics.onnx_builder import Value
+from bunrui.predictors.base import OnnxScores, Predictor
+from bunrui.predictors.shapes import Floats, Sizes
 
 
 @dataclass(kw_only=True, eq=False)
@@ -29,3 +32,26 @@ class Network(Predictor):
         parts = batches(rows.shape[0], sum(len(biases) for biases in self.biases))
         logits = [forward(layers, self.activation, rows[part])[1][-1] for part in parts]
         return np.concatenate(logits), 1e-12
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        sums = rows @ self.weights[0] + self.biases[0]
+        for weights, biases, slopes in zip(
+            self.weights[1:], self.biases[1:], self.slopes, strict=True
+        ):
+            if self.activation == "prelu":
+                sums = rows.graph.where(sums > 0.0, sums, sums * slopes) @ weights + biases
+            else:
+                sums = sums.then(self.activation.capitalize()) @ weights + biases
+        return OnnxScores(sums, 1e-12)
+
+    @classmethod
+    def check(cls, state: dict[str, Any], sizes: Sizes) -> None:
+        super().check(state, sizes)
+        units = ["width", *(f"layer {at}" for at in range(len(state["slopes"]))), "outputs"]
+        for at, (weights, biases, _) in enumerate(
+            zip(state["weights"], state["biases"], units[1:], strict=True)
+        ):
+            Floats(*units[at : at + 2]).check("weights", weights, sizes)
+            Floats(units[at + 1]).check("biases", biases, sizes)
+        for layer, slopes in zip(units[1:], state["slopes"], strict=False):
+            Floats(layer).check("slopes", slopes, sizes)

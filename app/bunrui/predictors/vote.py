@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy import sparse
 
+from bunrui.errors import not_in_onnx
 from bunrui.kernels import parse_kernel
 from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse, like, squared_norms
 from bunrui.numerics.distances import manhattan_distances, scipy_distances
@@ -18,11 +19,15 @@ from bunrui.numerics.neighbours import (
     TileSearch,
     nearest,
 )
+from bunrui.numerics.onnx_builder import Value
 from bunrui.numerics.threads import spread
-from bunrui.predictors.base import Predictor, cost_of
+from bunrui.predictors.base import OnnxScores, Predictor, Witnesses, cost_of, is_one_product
+from bunrui.predictors.onnx_kernels import FAR, as_constant, onnx_distances
+from bunrui.predictors.shapes import Floats, Integers, Rows, Sizes, require
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
 Weighting = Literal["uniform", "distance"]
+_MOST_WITNESSES = 50
 
 
 @dataclass(kw_only=True, eq=False)
@@ -30,11 +35,10 @@ class NeighbourVote(Predictor):
     """Scores are the classes' shares of the vote."""
 
     kind = "vote"
-    matrices = ("rows",)
 
-    rows: Matrix
-    targets: Array
-    class_weights: Array
+    rows: Annotated[Matrix, Rows("rows")]
+    class_weights: Annotated[Array, Floats("outputs")]
+    targets: Annotated[Array, Integers("rows", below="outputs")]
     k: int
     weighting: Weighting
     metric: Metric
@@ -53,7 +57,15 @@ class NeighbourVote(Predictor):
 
     @property
     def cost(self) -> int:
-        return cost_of(self.rows, self.kernel) + 500 * self.k
+        return cost_of(self.rows) + 500 * self.k
+
+    @property
+    def is_quick(self) -> bool:
+        return is_one_product(self.kernel)
+
+    @property
+    def rows_named(self) -> int:
+        return len(self.targets)
 
     def placed(self, rows: Matrix) -> Matrix:
         rows = like(rows, self.rows)
@@ -78,10 +90,11 @@ class NeighbourVote(Predictor):
                 own[part] = self._vote(nearest(query, row, distance, k), part.stop - part.start)
         return list(scores)
 
-    def neighbours(self, row: Matrix) -> tuple[Array, Array]:
-        """One row's voters, nearest first, and their distances."""
+    def witnesses(self, row: Matrix, first: int, second: int) -> Witnesses:
         _, found = next(self._search.search(self.placed(row), self.k))
-        return found.row, found.distance**2 / 2 if self.metric == "cosine" else found.distance
+        rows, distances = found.row[:_MOST_WITNESSES], found.distance[:_MOST_WITNESSES]
+        distances = distances**2 / 2 if self.metric == "cosine" else distances
+        return Witnesses("neighbours", rows, self.targets[rows], "distance", distances)
 
     def _vote(self, neighbours: Neighbours, queries: int) -> Array:
         query, row, distance, share = neighbours
@@ -106,6 +119,43 @@ class NeighbourVote(Predictor):
         nearer = mean_distance <= mean_distance.min(axis=1, keepdims=True) * (1 + TIE)
         # A leader that loses on distance scores just under the top: the label stays the argmax.
         return np.where(nearer, top, np.where(leading, top - TIE, shares))
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        """Rows tied with the k-th share its place, and the nearer of tied classes wins."""
+        if self.kernel is not None:
+            raise not_in_onnx("knn with a kernel")
+        graph, stored = rows.graph, as_constant(self.rows)
+        if self.metric == "cosine":
+            lengths = (rows * rows).sum().then("Sqrt")
+            zero = (lengths <= 0.0).number()
+            rows, stored = graph.join([rows / (lengths + zero), zero]), self.placed(stored)
+        distance = onnx_distances(rows, stored, self.metric)
+        if self.metric in ("euclidean", "cosine"):
+            distance = distance.then("Sqrt")
+        kth = distance.then("TopK", [self.k], outputs=2, largest=0).max()
+        # onnxruntime's optimiser would drop a factor of 1 ± TIE, which is 1 in float32.
+        nearer = (distance < kth - kth * TIE).number()
+        tied = (distance <= kth + kth * TIE).number() - nearer
+        share = nearer - tied * (nearer.sum() - float(self.k)) / tied.sum()
+        weight = share * self.class_weights[self.targets].astype(float)
+        if self.metric == "cosine":
+            distance = distance * distance / 2.0
+        if self.weighting == "distance":
+            weight = weight * graph.where(distance > 0.0, distance.min() / distance, 1.0)
+        membership = graph.value(self.targets[:, None]).one_hot(len(self.class_weights)).number()
+        votes = weight @ membership
+        shares = votes / votes.sum()
+        top = shares.max()
+        leading = shares >= top - TIE
+        mean_distance = graph.where(leading, ((weight * distance) @ membership) / votes, FAR)
+        least = mean_distance.min()
+        nearest = mean_distance <= least + least * TIE
+        return OnnxScores(graph.where(nearest, top, graph.where(leading, top - TIE, shares)), 0.0)
+
+    @classmethod
+    def check(cls, state: dict[str, Any], sizes: Sizes) -> None:
+        super().check(state, sizes)
+        require(type(state["k"]) is int and 1 <= state["k"] <= sizes["rows"], "k is out of range")
 
 
 def _on_unit_sphere(rows: Matrix) -> Matrix:

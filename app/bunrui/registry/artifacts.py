@@ -10,8 +10,6 @@ import joblib
 from bunrui.errors import StorageError
 from bunrui.registry.files import FileStore
 
-FORMAT = 2
-
 
 class Artifact(NamedTuple):
     key: str
@@ -25,11 +23,11 @@ class ArtifactStore:
     def save(self, state: dict[str, Any], job_id: str = "") -> Artifact:
         """The job's id keeps a sweep off the file until the job ends."""
         key = f"{job_id}{uuid.uuid4().hex}.joblib"
-        with self.files.create(key) as file:
-            joblib.dump({"format": FORMAT, **state}, file)
-            file.seek(0)
-            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-        return Artifact(key, digest)
+        with self.files.draft() as draft:
+            joblib.dump(state, draft.file)
+            artifact = Artifact(key, draft.sha256().hex())
+            draft.keep(key)
+        return artifact
 
     def load(self, artifact: Artifact) -> dict[str, Any]:
         content = self.files.read(artifact.key)
@@ -39,11 +37,4 @@ class ArtifactStore:
                 "restore it from a backup, or train again.",
                 code="artifact_damaged",
             )
-        state = joblib.load(io.BytesIO(content))
-        if state["format"] > FORMAT:
-            raise StorageError(
-                f"The stored model has format {state['format']}, and this release reads up to "
-                f"{FORMAT}; upgrade Bunrui.",
-                code="newer_format",
-            )
-        return state
+        return joblib.load(io.BytesIO(content))

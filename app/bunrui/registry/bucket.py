@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
-from typing import Any, BinaryIO
+from typing import Any
 
-from bunrui.errors import StorageError, UnavailableError, needs_extra
-from bunrui.registry.files import FileStore, MissingFileError
+from bunrui.errors import StorageError, UnavailableError, needs_extra, writing_in
+from bunrui.registry.files import Draft, FileStore, MissingFileError
 
 with needs_extra("s3", "BUNRUI_STORAGE_URL"):
     from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
@@ -53,12 +53,15 @@ class Bucket(FileStore):
             raise UnavailableError("The object store is not available; the log has why.") from error
 
     @contextmanager
-    def create(self, key: str) -> Iterator[BinaryIO]:
-        file: Any
-        with self._using() as store, tempfile.TemporaryFile() as file:
-            yield file
+    def draft(self) -> Iterator[Draft]:
+        def keep(key: str) -> None:
             file.seek(0)
-            store.put(key, file)
+            with self._using() as store:
+                store.put(key, file)
+
+        file: Any
+        with writing_in("temporary directory"), tempfile.TemporaryFile() as file:
+            yield Draft(file, keep)
 
     def content(self, key: str) -> bytes:
         with self._using(key) as store:

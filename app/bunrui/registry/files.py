@@ -1,13 +1,14 @@
 """Files under keys that the server made up, each written whole or not at all."""
 
+import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from bunrui.errors import StorageError
+from bunrui.errors import StorageError, writing_in
 
 
 class MissingFileError(StorageError):
@@ -17,9 +18,25 @@ class MissingFileError(StorageError):
         super().__init__(f"The stored file {key} is missing; restore it from a backup.")
 
 
+class Draft(NamedTuple):
+    """A file on its way into a store. It is gone at the end of its context, unless it was kept."""
+
+    file: BinaryIO
+    keep: Callable[[str], None]
+    """Stores it under a key."""
+
+    @property
+    def size(self) -> int:
+        return self.file.seek(0, os.SEEK_END)
+
+    def sha256(self) -> bytes:
+        self.file.seek(0)
+        return hashlib.file_digest(self.file, "sha256").digest()  # type: ignore[call-overload]
+
+
 class FileStore(ABC):
     @abstractmethod
-    def create(self, key: str) -> AbstractContextManager[BinaryIO]: ...
+    def draft(self) -> AbstractContextManager[Draft]: ...
 
     @abstractmethod
     def content(self, key: str) -> bytes | Path:
@@ -41,8 +58,9 @@ class FileStore(ABC):
         """Raises if the store plainly cannot be used."""
 
     def write(self, key: str, content: bytes) -> None:
-        with self.create(key) as file:
-            file.write(content)
+        with self.draft() as draft:
+            draft.file.write(content)
+            draft.keep(key)
 
     def read(self, key: str) -> bytes:
         content = self.content(key)
@@ -59,19 +77,19 @@ class Directory(FileStore):
         self.path = path
 
     @contextmanager
-    def create(self, key: str) -> Iterator[BinaryIO]:
-        partial = self.path / f"{key}.{os.urandom(4).hex()}.partial"
-        try:
-            with partial.open("w+b") as file:
-                yield file
+    def draft(self) -> Iterator[Draft]:
+        partial = self.path / f"{os.urandom(16).hex()}.partial"
+
+        def keep(key: str) -> None:
+            with file:
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(self.path / key)
             sync_directory(self.path)
-        except OSError as error:
-            raise StorageError(
-                f"The data directory cannot be written: {error.strerror}.", code="write_failed"
-            ) from error
+
+        try:
+            with writing_in("data directory"), partial.open("w+b") as file:
+                yield Draft(file, keep)
         finally:
             with suppress(OSError):
                 partial.unlink()

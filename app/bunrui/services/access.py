@@ -2,7 +2,7 @@
 
 from bunrui.registry.keys import Caller, key_digest
 from bunrui.schemas.models import VersionInfo
-from bunrui.services.watch import Watch
+from bunrui.services.serving.watch import Watch
 
 _LOCAL = Caller("local", "admin")
 

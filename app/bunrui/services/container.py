@@ -11,15 +11,15 @@ from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.registry import orphans
 from bunrui.registry.models import Registry
 from bunrui.registry.storage import Storage
-from bunrui.services import agreement, traffic, watch
 from bunrui.services.access import Access
-from bunrui.services.datasets import Datasets
+from bunrui.services.datasets.storing import Datasets
 from bunrui.services.monitoring import Monitor
-from bunrui.services.pictures import Pictures
-from bunrui.services.prediction import Predictions
-from bunrui.services.releases import Releases
-from bunrui.services.serving import ModelCache
-from bunrui.services.training_job import Trainer
+from bunrui.services.releases.aliases import Releases
+from bunrui.services.serving import agreement, traffic, watch
+from bunrui.services.serving.cache import ModelCache
+from bunrui.services.serving.pictures import Pictures
+from bunrui.services.serving.prediction import Predictions
+from bunrui.services.training.submission import Trainer
 
 _log = logging.getLogger("bunrui")
 

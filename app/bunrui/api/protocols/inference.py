@@ -23,7 +23,7 @@ from bunrui.schemas.protocols import (
     WantedOutput,
 )
 from bunrui.schemas.rows import STRUCTURES
-from bunrui.services.serving import Served
+from bunrui.services.serving.cache import Served
 
 _CLASSIFIER_FIELDS = {"label": "labels", "scores": "scores", "probabilities": "probabilities"}
 # As MLServer and KServe name them, so that their callers need change only the URL.
@@ -62,7 +62,7 @@ def _item(cell: Any) -> Any:
 
 def wanted_fields(served: Served, request: InferRequest) -> list[tuple[WantedOutput, str]]:
     """Each output, with the field of the answer that it is made from."""
-    own = _CLASSIFIER_FIELDS if served.pipeline.classes else {"vectors": "vectors"}
+    own = _CLASSIFIER_FIELDS if served.model.classes else {"vectors": "vectors"}
     wanted = []
     for output in request.outputs or [WantedOutput(name=next(iter(own)))]:
         field = own.get(output.name) or _OTHER_NAMES.get(output.name)
@@ -117,7 +117,7 @@ def _ranked(scores: NDArray[Any], classes: list[Any], most: int) -> NDArray[Any]
 
 
 def metadata_of(served: Served, versions: list[int]) -> ModelMetadata:
-    schema, classes = served.pipeline.schema, served.pipeline.classes
+    schema, classes = served.model.schema, served.model.classes
 
     def tensor(name: str, datatype: Datatype, *shape: int) -> TensorMetadata:
         return TensorMetadata(name=name, datatype=datatype, shape=[-1, *shape])

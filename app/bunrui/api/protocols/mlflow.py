@@ -17,7 +17,7 @@ from bunrui.schemas.fields import Name
 from bunrui.schemas.prediction import PredictRequest, TransformRequest
 from bunrui.schemas.protocols import Invocation, InvocationAnswer
 from bunrui.schemas.rows import STRUCTURES
-from bunrui.services.prediction import Predictions
+from bunrui.services.serving.prediction import Predictions
 
 
 def mlflow_routes(
@@ -43,8 +43,8 @@ def mlflow_routes(
             options |= _csv_options(rows)
         else:
             parsed = await bodies.json(request, Invocation)
-            rows = await sized(len(parsed.source), _table, served.pipeline.schema, parsed.request)
-        if served.pipeline.classes:
+            rows = await sized(len(parsed.source), _table, served.model.schema, parsed.request)
+        if served.model.classes:
             answer = await predictions.classify(
                 served, PredictRequest.model_validate(options), rows
             )
@@ -52,7 +52,7 @@ def mlflow_routes(
             answer = await predictions.project(
                 served, TransformRequest.model_validate(options), rows
             )
-        values = answer["labels" if served.pipeline.classes else "vectors"]
+        values = answer["labels" if served.model.classes else "vectors"]
         return json_response({"predictions": values}, answer_headers(answer))
 
     @router.post("/invocations", **documented, include_in_schema=default_model is not None)

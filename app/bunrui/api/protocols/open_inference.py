@@ -118,10 +118,8 @@ async def _infer(
     predictions = services.predictions
     served = await predictions.served(name, version, in_trials=True)
     wanted = wanted_fields(served, asked)
-    table = await sized(
-        len(body), table_of, served.pipeline.schema, asked, memoryview(body)[length:]
-    )
-    if served.pipeline.classes:
+    table = await sized(len(body), table_of, served.model.schema, asked, memoryview(body)[length:])
+    if served.model.classes:
         include: Any = tuple({field for _, field in wanted} - {"labels"})
         answer = await predictions.classify(
             served, PredictRequest(model=name, include=include), table

@@ -7,7 +7,7 @@ from bunrui.api.documentation import APPEND_EXAMPLES, DATASET_EXAMPLES, request_
 from bunrui.api.routes.parameters import PageQuery
 from bunrui.schemas.datasets import AppendRequest, DatasetInfo, DatasetRequest, DatasetSummary
 from bunrui.schemas.models import Page
-from bunrui.services.datasets import Datasets
+from bunrui.services.datasets.storing import Datasets
 
 
 def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
@@ -18,8 +18,12 @@ def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
     )
     async def create_dataset(request: Request, response: Response) -> DatasetInfo:
         """Store a table to train on many times, and see how it was read."""
-        parsed = await bodies.json_or_form(request, DatasetRequest)
-        info = await asyncio.to_thread(datasets.create, parsed.request, parsed.upload)
+        async with bodies.storing(request, DatasetRequest, datasets.store.files) as (
+            body,
+            _,
+            upload,
+        ):
+            info = await asyncio.to_thread(datasets.create, body, upload)
         response.headers["Location"] = f"{request.scope.get('root_path', '')}/datasets/{info.id}"
         return info
 
@@ -42,8 +46,12 @@ def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
     )
     async def append_rows(dataset_id: str, request: Request) -> DatasetInfo:
         """Add rows with the same columns. If any does not fit, none is added."""
-        parsed = await bodies.json_or_form(request, AppendRequest)
-        return await asyncio.to_thread(datasets.append, dataset_id, parsed.request, parsed.upload)
+        async with bodies.storing(request, AppendRequest, datasets.store.files) as (
+            body,
+            _,
+            upload,
+        ):
+            return await asyncio.to_thread(datasets.append, dataset_id, body, upload)
 
     @router.delete("/{dataset_id}", status_code=204)
     def delete_dataset(dataset_id: str) -> None:

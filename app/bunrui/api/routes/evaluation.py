@@ -11,7 +11,7 @@ from bunrui.schemas.drift import HOURS_KEPT, Drift
 from bunrui.schemas.evaluation import EvaluateRequest, Evaluation
 from bunrui.schemas.fields import CLOSED, Name
 from bunrui.services.container import Services
-from bunrui.services.evaluation import evaluate
+from bunrui.services.releases.evaluation import evaluate
 
 
 class DriftQuery(BaseModel):

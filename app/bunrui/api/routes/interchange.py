@@ -11,7 +11,7 @@ from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportRequest
 from bunrui.schemas.models import VersionInfo
 from bunrui.services.container import Services
-from bunrui.services.interchange import export_version, import_version
+from bunrui.services.releases.transfer import export_version, import_version
 
 _ZIP, _BYTES = "application/zip", "application/octet-stream"
 
@@ -29,7 +29,7 @@ def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
     ) -> Response:
         """What a format cannot express is refused, with the reason."""
         info = services.registry.get_version(name, version)
-        content = export_version(services.models.get(name, info.version).pipeline, info, format)
+        content = export_version(services.models.get(name, info.version).model, info, format)
         suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
         return download(content, f"{name}-{info.version}.{suffix}", media_type)
 

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from bunrui.api.routes.parameters import Paging
 from bunrui.schemas.jobs import JobInfo, JobStatus
 from bunrui.schemas.models import Page
-from bunrui.services.training_job import Trainer
+from bunrui.services.training.submission import Trainer
 
 _KEEP_ALIVE_SECONDS = 10
 

@@ -8,7 +8,7 @@ from bunrui.api.documentation import PLAYGROUND_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, Version, example
 from bunrui.schemas.models import Page
 from bunrui.schemas.pictures import PlaygroundRequest, PlaygroundResult, PlotKind, PlotStyle
-from bunrui.services.pictures import Pictures
+from bunrui.services.serving.pictures import Pictures
 
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 _INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

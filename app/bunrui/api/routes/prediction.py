@@ -17,8 +17,8 @@ from bunrui.api.problems import problem_docs
 from bunrui.api.security import has_scope, header
 from bunrui.schemas.kernels import GramRequest, GramResult
 from bunrui.schemas.prediction import Prediction, PredictRequest, Transformation, TransformRequest
-from bunrui.services.prediction import Predictions
-from bunrui.services.tabulation import as_csv
+from bunrui.services.serving.prediction import Predictions
+from bunrui.services.serving.tabulation import as_csv
 
 
 def add_prediction_routes(

@@ -10,7 +10,7 @@ from bunrui.api.security import Guards
 from bunrui.schemas.fields import Name, NewAlias
 from bunrui.schemas.models import Page
 from bunrui.schemas.releases import AliasInfo, AliasMove, AliasRequest
-from bunrui.services.releases import Releases
+from bunrui.services.releases.aliases import Releases
 
 Alias: TypeAlias = Annotated[Name, example("production")]
 Force: TypeAlias = Annotated[bool, Query(description="Move it even if the columns differ.")]

@@ -11,7 +11,7 @@ from bunrui.errors import StorageError
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.service import Catalogue
 from bunrui.schemas.training import TrainRequest
-from bunrui.services.training_job import Trainer
+from bunrui.services.training.submission import Trainer
 
 _FORM_EXAMPLE = {"name": "upload", "target": "-1"}
 
@@ -34,11 +34,11 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
         ] = None,
     ) -> JobInfo:
         """Train and validate a new version of a model."""
-        parsed = await bodies.json_or_form(request, TrainRequest)
-        if parsed.request.promote != "never":
-            require_scope(request, "admin", "promote")
-        job_id = await asyncio.to_thread(trainer.submit, *parsed, idempotency_key)
-        wait = parsed.request.wait
+        async with bodies.storing(request, TrainRequest, trainer.queue.inputs.files) as parsed:
+            if parsed[0].promote != "never":
+                require_scope(request, "admin", "promote")
+            job_id = await asyncio.to_thread(trainer.submit, *parsed, idempotency_key)
+        wait = parsed[0].wait
         del parsed  # the rows need not stay in memory while we wait
         job = await trainer.wait(job_id, wait)
         location = {"Location": f"{request.scope.get('root_path', '')}/jobs/{job_id}"}
@@ -62,7 +62,7 @@ def catalogue_routes() -> APIRouter:
     @router.get("/algorithms")
     def algorithms() -> Catalogue:
         """The methods and kernels, with JSON Schemas of their parameters."""
-        from bunrui.services.catalogue import catalogue  # loads scikit-learn
+        from bunrui.fitting.catalogue import catalogue  # loads scikit-learn
 
         return catalogue()
 

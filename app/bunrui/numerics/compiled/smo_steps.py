@@ -41,11 +41,12 @@ def optimise_pairs(
     upper: Array,
     tolerance: float,
     max_steps: int,
-) -> int:
+) -> tuple[int, float]:
     """Move pairs of `beta`, in place, until no pair violates optimality by `tolerance`.
 
     `slopes` is the gradient at the start, best given as its distance from the bias. Pairs are
-    chosen by the second-order rule of Fan, Chen and Lin (2005). Returns the steps taken.
+    chosen by the second-order rule of Fan, Chen and Lin (2005). Returns the steps taken, and what
+    they added to the dual objective.
     """
     real, size = block.dtype.type, len(beta)
     zero, barred, least, enough = real(0), real(np.inf), real(_LEAST_CURVATURE), real(tolerance)
@@ -58,6 +59,7 @@ def optimise_pairs(
         cannot_fall[t] = zero if beta[t] > lower[t] else barred
         highest = max(highest, _key(gradient[t] - cannot_rise[t], t))
 
+    gain = 0.0
     for taken in range(max_steps):
         i = highest & _POSITION
         row_i, top, own = block[i], gradient[i] - cannot_rise[i], diagonal[i]
@@ -68,13 +70,14 @@ def optimise_pairs(
             best = max(best, _key(slope * slope / curvature, t))
             steepest = max(steepest, _key(slope, 0))
         if steepest < _key(enough, 0):
-            return taken
+            return taken, gain
 
         j = best & _POSITION
         row_j = block[j]
         curvature = max(own + diagonal[j] - row_i[j] - row_i[j], least)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         step = min(np.float64(top - gradient[j]) / curvature, room_i, room_j)
+        gain += step * (top - gradient[j] - step * curvature / 2)
         # Land on a bound exactly, or rounding would leave a support vector of weight 1e-17.
         beta[i] = upper[i] if step == room_i else beta[i] + step
         beta[j] = lower[j] if step == room_j else beta[j] - step
@@ -86,4 +89,4 @@ def optimise_pairs(
         for t in range(size):
             gradient[t] -= stride * (row_i[t] - row_j[t])
             highest = max(highest, _key(gradient[t] - cannot_rise[t], t))
-    return max_steps
+    return max_steps, gain

@@ -1,0 +1,109 @@
+"""A request's data as a table, whether it came as rows or as a file.
+
+The readers are imported where they are used: a process that sees only JSON never loads Arrow.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
+from pydantic import BaseModel, TypeAdapter
+
+from bunrui.data.json_table import json_table
+from bunrui.data.schema import Schema
+from bunrui.data.table import Table, Upload
+from bunrui.errors import InputError
+from bunrui.schemas.rows import STRUCTURES, ReadOptions, Rows
+from bunrui.schemas.training import TrainRequest
+
+Request = TypeVar("Request", bound=BaseModel)
+
+
+def require_one_source(request: Any, has_file: bool) -> None:
+    takes_dataset = hasattr(request, "dataset")
+    if (request.rows is not None) + has_file + bool(takes_dataset and request.dataset) != 1:
+        choices = "one of rows, a file and a dataset" if takes_dataset else "either rows or a file"
+        raise InputError(f"Send {choices}.", code="no_rows")
+    if getattr(request, "columns", None) is not None and request.rows is None:
+        raise InputError("columns names the cells of rows; a file names its own, in a header.")
+
+
+def with_defaults(request: Request, defaults: Mapping[str, Any]) -> Request:
+    """`defaults` fill the fields that the caller left unset."""
+    unset = type(request).model_fields.keys() - request.model_fields_set
+    if getattr(request, "labels", None) is not None:
+        unset -= {"target"}
+    fields: dict[str, Any] = type(request).model_fields
+    parsed = {
+        n: TypeAdapter(fields[n].annotation).validate_python(defaults[n])
+        for n in unset & defaults.keys()
+    }
+    return request.model_copy(update=parsed)
+
+
+def new_table(request: Any, upload: Upload | None) -> Table:
+    """For a training, which has only the target's name to go by."""
+    if upload is None:
+        return json_table(request.rows or [], request.columns)
+    from bunrui.data.readers import Expected, read_file
+
+    return read_file(
+        upload, request, Expected([request.target] if isinstance(request.target, str) else [])
+    )
+
+
+def table_for(
+    schema: Schema,
+    options: ReadOptions,
+    rows: Rows | None,
+    upload: Upload | None,
+    columns: list[str] | None = None,
+) -> Table:
+    """For a model, whose schema decides."""
+    if upload is None:
+        return json_table(rows or [], columns, complete=schema.kind not in STRUCTURES)
+    from bunrui.data.readers import Expected, read_file
+
+    expected = Expected(
+        names=[*schema.names, *filter(None, [schema.target])],
+        known=True,
+        named=schema.named,
+        first_index=schema.first_index,
+        features=len(schema.names) if schema.first_index is None else schema.source_width,
+        reading=schema.reading,
+    )
+    return read_file(upload, options, expected)
+
+
+def digest(content: Upload) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _rows_digest(request: Any) -> str:
+    given = [request.rows, request.columns, request.labels, request.paired_rows]
+    try:
+        return digest(orjson.dumps(given))
+    except orjson.JSONEncodeError:  # an integer past 64 bits
+        return digest(repr(given).encode())
+
+
+class Source(NamedTuple):
+    """A training's table, not yet read."""
+
+    read: Callable[[], Table]
+    sha256: str
+
+    @classmethod
+    def of(
+        cls, request: TrainRequest, upload: Upload | None, like: Schema | None = None
+    ) -> "Source":
+        require_one_source(request, upload is not None)
+        sha256 = _rows_digest(request) if upload is None else digest(upload)
+        if like is None or upload is None:
+            return cls(partial(new_table, request, upload), sha256)
+        return cls(partial(table_for, like, request, None, upload), sha256)

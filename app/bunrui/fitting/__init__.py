@@ -1,0 +1,1 @@
+"""From a table to a validated model, with no server and no registry."""

@@ -1,0 +1,78 @@
+"""From a request to a model and its report."""
+
+import time
+
+from bunrui.data.row_kinds import kind_of_rows
+from bunrui.data.schema import Schema
+from bunrui.data.selection import LabelledData, select
+from bunrui.data.sources import Source
+from bunrui.data.table import Table
+from bunrui.data.targets import target_position
+from bunrui.fitting.catalogue import check_request
+from bunrui.fitting.classifier import ClassifierTraining
+from bunrui.fitting.fits import Result, Stages
+from bunrui.fitting.projection import train_projection
+from bunrui.fitting.search.auto import Auto
+from bunrui.learners import Learner
+from bunrui.learners.base import Projection
+from bunrui.schemas.models import ColumnInfo, FitInfo, TrainingReport
+from bunrui.schemas.training import REUSED_SETTINGS, TrainRequest
+
+
+def train(
+    request: TrainRequest, source: Source, like: Schema | None = None, stages: Stages | None = None
+) -> tuple[Result, TrainingReport]:
+    """`like` is the schema of `from_version`. Nothing keeps the table, so a fit has its memory."""
+    stages, started, learner = stages or Stages(), time.monotonic(), check_request(request)
+    stages.report(0.0, "reading")
+    if isinstance(learner, Projection):
+        result = train_projection(learner, source.read(), request, stages, like)
+    else:
+        job = ClassifierTraining(_labelled(source.read(), request, learner, like), request, stages)
+        result = job.automatic(learner, started) if isinstance(learner, Auto) else job.named()
+    return result, _report(request, result, source.sha256)
+
+
+def _labelled(
+    table: Table, request: TrainRequest, learner: Learner | Auto, like: Schema | None
+) -> LabelledData:
+    if isinstance(learner, Learner):
+        return select(table, request, learner.takes, like)
+    kind = kind_of_rows(table, request, target_position(table, request, like))
+    return select(table, request, "vector" if request.types else kind, like)
+
+
+def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingReport:
+    model, fitted, schema = result.model, result.fitted, result.data.schema
+    decision = model.decision
+    unfinished = ["The fit stopped at its iteration limit, before it had converged."]
+    return TrainingReport(
+        algorithm=result.learner.algorithm(),
+        chosen_by="auto" if request.algorithm == "auto" else "search" if request.search else None,
+        params=result.learner.describe() | fitted.resolved,
+        input=schema.kind,
+        scale=result.scale,
+        seed=request.seed,
+        settings=request.model_dump(mode="json", include=REUSED_SETTINGS, exclude_defaults=True)
+        | result.settings,
+        classes=model.classes,
+        rows=result.data.cells.size,
+        data_sha256=sha256,
+        dataset=request.dataset,
+        reading=schema.reading,
+        target=schema.target,
+        columns=[
+            ColumnInfo(name=n, type=t) for n, t in zip(schema.names, schema.types, strict=True)
+        ],
+        dropped=result.data.dropped,
+        features=model.encoders[0].feature_names(schema),
+        metric=result.metric,
+        metrics=result.metrics,
+        calibrated=decision.own_probabilities is not None,
+        positive=None if decision.positive is None else model.classes[decision.positive],
+        threshold=decision.threshold,
+        decision_weights=None if decision.weights is None else decision.weights.tolist(),
+        importance=result.importance,
+        fit=FitInfo(seconds=result.seconds, converged=fitted.converged, **fitted.facts),
+        warnings=result.warnings + ([] if fitted.converged else unfinished),
+    )

@@ -1,0 +1,141 @@
+"""Scores a candidate on rows that neither its fits nor its search saw, and calibrates it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bunrui.assessment.decision import Decision, Policy
+from bunrui.assessment.metrics import baseline_warnings, metrics_of
+from bunrui.data.folds import Split
+from bunrui.data.selection import LabelledData
+from bunrui.errors import quote_all
+from bunrui.fitting.executor import Progress
+from bunrui.fitting.experiment import Experiment
+from bunrui.fitting.fits import Scored, fit_classifier
+from bunrui.fitting.importance import Shuffled, Shuffler, importance
+from bunrui.fitting.search.candidates import Candidate
+from bunrui.fitting.search.leaderboard import SearchResult
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.models import Importance, Metrics
+from bunrui.schemas.training import Target
+
+_CALIBRATION_PARTS = 3
+
+
+@dataclass(frozen=True)
+class Validated:
+    decision: Decision
+    metrics: Metrics
+    importance: list[Importance] | None
+    scored: Scored
+    """What `metrics` counts: each fold's rows, by the candidate that the fold chose."""
+    rows: Array
+    predicted: Array
+    probabilities: Array
+    """These three are the final candidate's."""
+    warnings: list[str]
+
+
+class _HeldOut(NamedTuple):
+    rows: Array
+    best: Array
+    evidence: Array
+
+
+class _Fold(NamedTuple):
+    candidate: Candidate
+    split: Split
+    seed: int
+    shuffler: Shuffler | None
+    """None for a candidate that only this fold chose."""
+
+
+def _score_fold(
+    data: LabelledData, fold: _Fold, progress: Progress
+) -> tuple[_HeldOut, Shuffled | None]:
+    train, test = fold.split
+    model = fit_classifier(data, (fold.candidate, train, fold.seed), progress).model
+    if fold.shuffler is None:
+        scores = model.scores(data.cells.take(test))
+        return _HeldOut(test, scores.argmax(axis=1), scores), None
+    scores, evidence = model.assess(data.cells.take(test))
+    return _HeldOut(test, scores.argmax(axis=1), evidence), fold.shuffler.run(data, model, test)
+
+
+def validate(
+    experiment: Experiment,
+    found: SearchResult,
+    policy_for: Callable[[Candidate], Policy],
+    begin: Callable[[], Progress],
+    effort: float,
+) -> Validated:
+    """`effort` bounds the multiplications spent on the columns' importance."""
+    data, splits, policy = experiment.data, experiment.folds.splits(), policy_for(found.final)
+    shuffler = Shuffler(len(splits), effort, experiment.seed)
+    folds = [_Fold(found.final, split, experiment.seed, shuffler) for split in splits]
+    folds += [_Fold(own[0], splits[at], experiment.seed, None) for at, own in found.by_fold.items()]
+    parts, shuffled = zip(*experiment.executor.map(_score_fold, data, folds, begin), strict=True)
+    held = _HeldOut(*map(np.concatenate, zip(*parts[: len(splits)], strict=True)))
+    targets = data.targets[held.rows]
+    decision = Decision.fit(held.best, held.evidence, targets, policy)
+    predicted, probabilities = _cross_decided(held, targets, policy)
+    own = predicted.copy(), probabilities.copy()
+
+    for part, (candidate, inner_scores, inner_targets) in zip(
+        parts[len(splits) :], found.by_fold.values(), strict=True
+    ):
+        theirs = decision
+        if len(inner_targets):
+            inner = inner_scores.argmax(axis=1), inner_scores, inner_targets
+            theirs = Decision.fit(*inner, policy_for(candidate))
+        here = np.isin(held.rows, part.rows)
+        predicted[here], probabilities[here] = theirs.decide(part.best, part.evidence)
+
+    method = ("nested " if found.leaderboard and len(splits) > 1 else "") + experiment.folds.method
+    metrics = metrics_of(
+        method,
+        targets,
+        predicted,
+        probabilities,
+        data.classes,
+        policy.positive,
+        experiment.folds.groups[held.rows],
+    )
+    return Validated(
+        decision,
+        metrics,
+        importance(data.schema.names, list(filter(None, shuffled)), decision, experiment.metric),
+        Scored(data.positions[held.rows], targets, predicted, probabilities),
+        held.rows,
+        *own,
+        _warnings(experiment, policy, metrics),
+    )
+
+
+def _cross_decided(held: _HeldOut, targets: Array, policy: Policy) -> tuple[Array, Array]:
+    """Each row's calibration and threshold come from other rows, so that neither flatters."""
+    part_of = np.empty(len(targets), np.intp)
+    part_of[np.argsort(targets, kind="stable")] = np.arange(len(targets)) % _CALIBRATION_PARTS
+    predicted, probabilities = held.best.copy(), np.empty(held.evidence.shape[:2])
+    for part in np.unique(part_of):
+        ours, others = part_of == part, part_of != part
+        decision = Decision.fit(held.best[others], held.evidence[others], targets[others], policy)
+        predicted[ours], probabilities[ours] = decision.decide(held.best[ours], held.evidence[ours])
+    return predicted, probabilities
+
+
+def _warnings(experiment: Experiment, policy: Policy, metrics: Metrics) -> list[str]:
+    warnings = baseline_warnings(
+        metrics, policy.favours_some_classes or policy.threshold is not None
+    )
+    if len(experiment.folds.unsplit):
+        names = quote_all(
+            experiment.data.classes[position] for position in experiment.folds.unsplit
+        )
+        warnings.append(f"Classes too small to split stay in training and are not scored: {names}.")
+    reached = metrics.per_class[policy.positive or 0].precision
+    if isinstance(policy.threshold, Target) and reached < (policy.threshold.precision or 0) - 0.05:
+        warnings.append(f"The threshold's precision on held-out rows is only {reached:.2f}.")
+    return warnings

@@ -1,0 +1,134 @@
+"""Checks every array of an uploaded model for its type, shape and range, before any is used."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from bunrui.assessment.drift import BINS
+from bunrui.data.encoder import Encoder
+from bunrui.data.labels import MAX_CLASSES
+from bunrui.data.limits import MAX_COLUMNS
+from bunrui.data.schema import Schema
+from bunrui.data.wording import BUCKETS
+from bunrui.predictors import KINDS
+from bunrui.predictors.shapes import Floats, Integers, Rows, Shaped, check_arrays, require
+from bunrui.schemas.fields import Label, Positive, Share
+from bunrui.schemas.rows import STRUCTURES
+
+
+def check_state(state: dict[str, Any]) -> None:
+    """Raises a ValueError, or whatever a part that is missing or of a wrong type causes."""
+    schema = TypeAdapter(Schema).validate_python(state["schema"])
+    state["schema"] = schema.state()
+    names, classes = schema.names, TypeAdapter(list[Label]).validate_python(state["classes"])
+    require(len(set(names)) == len(names) == len(schema.types) <= MAX_COLUMNS, "bad columns")
+    require(len(schema.source_positions) == len(names), "bad column positions")
+    require(
+        all(0 <= at < schema.source_width <= MAX_COLUMNS + 1 for at in schema.source_positions),
+        "bad column positions",
+    )
+    require(len(classes) != 1 and len(classes) <= MAX_CLASSES, "a wrong number of classes")
+    require(sorted(set(classes)) == classes, "the classes are not distinct and in order")
+    widths = [None if schema.kind in STRUCTURES else _encoder(e, schema) for e in state["encoders"]]
+    require(1 <= len(state["members"]) <= (100 if classes else 1), "a wrong number of members")
+    for member in state["members"]:
+        require(type(at := member["encoder"]) is int and at >= 0, "a member has no encoder")
+        TypeAdapter(Positive).validate_python(member["weight"])
+        outputs = _predictor(member["predictor"], schema, widths[at])
+        require(not classes or outputs == len(classes), "the scores do not match the classes")
+        if member["projector"] is not None:
+            _predictor(member["projector"], schema, widths[at])
+    if state["paired"] is not None:
+        require(state["paired"]["paired"] is None, "there is a third view")
+        check_state(state["paired"])
+    for name, shape in {"seen": Shaped(None, kinds="u"), "positions": Integers(None)}.items():
+        if state[name] is not None:
+            shape.check(name, state[name], {})
+    _decision(state["decision"], len(classes))
+    if state["sample"] is not None:
+        _sample(state["sample"], schema, len(classes))
+    if state["histograms"] is not None:
+        _histograms(state["histograms"], schema, len(classes))
+
+
+def _predictor(state: dict[str, Any], schema: Schema, width: int | None) -> int:
+    """Returns its number of outputs."""
+    require(state["kind"] in KINDS, "its kind of predictor is unknown")
+    sizes: dict[str, Any] = {
+        "input": schema.kind,
+        "width": width and width + (schema.kind == "gram"),
+    }
+    require(width or state.get("origin") is None, "items have no origin")
+    KINDS[state["kind"]].check(state, sizes)
+    return sizes["outputs"]
+
+
+def _encoder(state: dict[str, Any], schema: Schema) -> int:
+    sizes = {"numeric": len(schema.numeric_slots)}
+    check_arrays(
+        state, sizes, **dict.fromkeys(["medians", "centres", "spreads"], Floats("numeric"))
+    )
+    check_arrays(state, sizes, cyclic=Integers("cycles", below="numeric"), periods=Floats("cycles"))
+    require(state["spreads"].all(), "a spread is zero")
+    if state["quantiles"] is not None:
+        for quantiles, _ in zip(state["quantiles"], schema.numeric_slots, strict=True):
+            Floats(2, None).check("quantiles", quantiles, sizes)
+    require(len(schema.date_orders) == len(schema.of_type("date")), "bad date columns")
+    require(len(schema.levels) == len(schema.category_slots), "bad category columns")
+    check_arrays(state, sizes, modes=Integers(len(schema.levels)))
+    most = sum(max(len(levels), 1) for levels in schema.levels)
+    for levels, mode, output in zip(schema.levels, state["modes"], state["outputs"], strict=True):
+        width = int(min(most, state["outputs"][-1].max() + 1))
+        Integers(max(len(levels), 1), least=-1, below=width).check("outputs", output, sizes)
+        require(mode < len(output), "a mode is out of range")
+    for (buckets, weights), _ in zip(state["ngrams"], schema.of_type("text"), strict=True):
+        Integers(None, below=BUCKETS).check("n-grams", buckets, sizes)
+        Floats(len(buckets)).check("n-gram weights", weights, sizes)
+    return Encoder(**state).width
+
+
+def _decision(state: dict[str, Any], classes: int) -> None:
+    for rank, name in enumerate(["slope", "biases", "duel_slopes"]):
+        value = np.asarray(state["calibration"][name])
+        Floats(*[classes] * (rank if value.ndim else 0)).check(name, value, {})
+    if state["weights"] is not None:
+        Floats(classes).check("decision weights", state["weights"], {})
+        require((state["weights"] > 0).all(), "a decision weight is not positive")
+    TypeAdapter(Share | None).validate_python(state["threshold"])
+    positive = state["positive"]
+    require(positive is None or (type(positive), classes) == (int, 2), "bad positive class")
+    require(positive in (None, 0, 1), "bad positive class")
+    if state["own_probabilities"] is not None:
+        for own, _ in zip(state["own_probabilities"], range(classes), strict=True):
+            Floats(None).check("own_probabilities", own, {})
+
+
+def _sample(state: dict[str, Any], schema: Schema, classes: int) -> None:
+    numbers, codes, texts = state["cells"]
+    sizes: dict[str, Any] = {
+        "width": None if schema.kind in STRUCTURES else len(schema.numeric_slots)
+    }
+    Rows("rows", gaps=True).check("the sample", numbers, sizes)
+    require(1 <= sizes["rows"] <= 10_000, "the sample has a wrong size")
+    Shaped("rows", len(schema.levels), kinds="i").check("codes", codes, sizes)
+    for column, levels in zip(codes.T, schema.levels, strict=True):
+        Integers("rows", least=-2, below=len(levels)).check("codes", column, sizes)
+    for text in texts:
+        Rows("rows").check("texts", text, own := {"width": BUCKETS})
+        require(own["rows"] == sizes["rows"], "bad texts")
+    targets = Integers("rows", below=classes or 1)
+    check_arrays(state, sizes, targets=targets, positions=Integers("rows"))
+    if state["held_out_targets"] is not None:
+        check_arrays(state, sizes, held_out_targets=Integers("held", below=classes))
+        check_arrays(state, sizes, held_out_probabilities=Floats("held", classes))
+
+
+def _histograms(state: dict[str, Any], schema: Schema, classes: int) -> None:
+    names = TypeAdapter(list[str]).validate_python(state["names"])
+    edges = Floats(len(names) - len(state["levels"]), 11, gaps=True)
+    check_arrays(
+        state, {}, edges=edges, counts=Integers(len(names), BINS), labels=Integers(classes)
+    )
+    for bins, levels in zip(state["levels"], schema.levels, strict=False):
+        Integers(len(levels) + 2, below=BINS).check("histogram levels", bins, {})

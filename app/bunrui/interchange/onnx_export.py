@@ -1,0 +1,147 @@
+"""A vector model, from its raw columns to its label, as one ONNX graph."""
+
+from functools import reduce
+from importlib.metadata import version
+from operator import add
+
+import numpy as np
+import orjson
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from bunrui.assessment.decision import Decision
+from bunrui.data.encoder import Encoder
+from bunrui.data.schema import Schema
+from bunrui.data.spelling import MISSING_CATEGORIES
+from bunrui.errors import not_in_onnx, quote, quote_all
+from bunrui.model.model import Model
+from bunrui.numerics.arrays import Array
+from bunrui.numerics.onnx_builder import DOUBLE, Body, Node, OnnxBuilder, Value
+from bunrui.predictors.base import OnnxScores
+from bunrui.predictors.duels import MOST_COUPLED_CLASSES
+
+_TEXT, _OPSETS = TensorProto.STRING, {"": 17, "ai.onnx.ml": 3}
+_OUTPUTS = ("label", "scores", "probabilities", "vectors")
+
+
+def write_onnx(model: Model) -> bytes:
+    schema, classes = model.schema, model.classes
+    if schema.kind != "vector":
+        raise not_in_onnx(f"a model of {schema.kind} rows")
+    if unread := [schema.names[at] for at in schema.of_type("date") + schema.of_type("text")]:
+        raise not_in_onnx(f"the reading of dates or text, as in {quote_all(unread)}")
+    graph, declare = OnnxBuilder(frozenset(schema.names)), helper.make_tensor_value_info
+    if schema.levels:
+        if clash := [name for name in schema.names if name in _OUTPUTS]:
+            raise not_in_onnx(f"a column that has an output's name, {quote(clash[0])}")
+        columns = zip(schema.names, schema.types, strict=True)
+        inputs = [declare(n, DOUBLE if of == "number" else _TEXT, ["rows", 1]) for n, of in columns]
+    else:
+        inputs = [declare("input", DOUBLE, ["rows", len(schema.names)])]
+    scores = _scores(model, [Value(graph, given.name) for given in inputs])
+    results, outputs = [scores.values], [declare("vectors", DOUBLE, ["rows", "components"])]
+    if classes:
+        labels = np.array(classes, object if isinstance(classes[0], str) else None)
+        chosen, probabilities = _decided(model.decision, scores, len(classes))
+        results = [
+            graph.op("Gather", labels, chosen.then("Squeeze", [1])),
+            scores.values,
+            probabilities,
+        ]
+        outputs = [declare("label", helper.np_dtype_to_tensor_dtype(labels.dtype), ["rows"])]
+        outputs += [declare(name, DOUBLE, ["rows", len(classes)]) for name in _OUTPUTS[1:3]]
+    for result, output in zip(results, outputs, strict=True):
+        graph.nodes.append(Node("Identity", [result.name], [output.name], {}))
+    constants = [numpy_helper.from_array(array, name) for name, array in graph.constants.items()]
+    proto = helper.make_model(
+        helper.make_graph([*map(_proto, graph.nodes)], "bunrui", inputs, outputs, constants),
+        opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+        ir_version=8,
+        producer_name="bunrui",
+        producer_version=version("bunrui"),
+    )
+    lists = {"columns": schema.names, "classes": classes}
+    helper.set_model_props(proto, {name: orjson.dumps(of).decode() for name, of in lists.items()})
+    return proto.SerializeToString()
+
+
+def _proto(node: Node) -> NodeProto:
+    attributes = dict(node.attributes)
+    if isinstance(body := attributes.get("body"), Body):
+        given, made = ([helper.make_tensor_value_info(end, DOUBLE, [None])] for end in body[1:])
+        attributes["body"] = helper.make_graph([*map(_proto, body.nodes)], "row", given, made)
+    return helper.make_node(node.kind, node.inputs, node.outputs, **attributes)
+
+
+def _scores(model: Model, inputs: list[Value]) -> OnnxScores:
+    rows = {encoder: _encoded(model.schema, encoder, inputs) for encoder in model.encoders}
+    parts = [member.predictor.onnx(rows[member.encoder]) for member in model.members]
+    if model.sole:
+        return parts[0]
+    weighted = (part.values * m.weight for part, m in zip(parts, model.members, strict=True))
+    return OnnxScores(reduce(add, weighted), 0.0)
+
+
+def _encoded(schema: Schema, encoder: Encoder, inputs: list[Value]) -> Value:
+    graph, blocks = inputs[0].graph, []
+    if schema.numeric_slots:
+        numbers = (
+            graph.join([inputs[at] for at in schema.numeric_slots]) if schema.levels else inputs[0]
+        )
+        # Only NaN is not at least itself; IsNaN lacks float64 in older runtimes.
+        numbers = graph.where(numbers >= numbers, numbers, encoder.medians)
+        blocks.append(_scaled(numbers, encoder))
+    for at, levels, mode, output in zip(
+        schema.category_slots, schema.levels, encoder.modes, encoder.outputs, strict=True
+    ):
+        places = dict(zip(levels, output.tolist(), strict=False))
+        places |= {
+            spelling: places[level]
+            for level in places.keys() & {"true", "false"}
+            for spelling in (level.upper(), level.title())
+        }
+        places |= dict.fromkeys(MISSING_CATEGORIES, int(output[mode]))
+        found = inputs[at].then(
+            "LabelEncoder",
+            domain="ai.onnx.ml",
+            keys_strings=list(places),
+            values_int64s=list(places.values()),
+            default_int64=-1,
+        )
+        blocks.append(found.then("Equal", np.unique(output[output >= 0])).number())
+    return graph.join(blocks)
+
+
+def _scaled(numbers: Value, encoder: Encoder) -> Value:
+    if encoder.quantiles is None:
+        return (numbers - encoder.centres) / encoder.spreads
+    # A piecewise linear function is its first value, plus the part of each step that is passed.
+    longest = max(2, *(pair.shape[1] for pair in encoder.quantiles))
+    padded = [
+        np.pad(pair, [(0, 0), (0, longest - pair.shape[1])], "edge") for pair in encoder.quantiles
+    ]
+    values, ranks = np.stack(padded, axis=1)
+    widths: Array = np.diff(values)
+    passed = (numbers.then("Unsqueeze", [2]) - values[:, :-1]) / np.where(widths > 0, widths, 1)
+    return (passed.then("Clip", 0.0, 1.0) * np.diff(ranks)).sum(2, keep=False) + ranks[:, 0]
+
+
+def _decided(decision: Decision, scores: OnnxScores, classes: int) -> tuple[Value, Value]:
+    """Each row's class, and its probabilities."""
+    calibration, evidence, graph = decision.calibration, scores.values, scores.values.graph
+    best = (evidence >= evidence.max() - scores.noise).number().first_largest()
+    if scores.duels is not None and 2 < classes <= MOST_COUPLED_CLASSES:
+        losing = scores.duels * -np.asarray(calibration.duel_slopes, float)
+        worst = losing.max(2)
+        logs = worst + (losing - worst).then("Exp").sum(2).then("Log")
+        evidence = logs.then("Squeeze", [2]) * -1.0
+    logits = evidence * float(calibration.slope) + np.asarray(calibration.biases, float)
+    shares = logits.then("Softmax", axis=1)
+    if decision.threshold is not None and (positive := decision.positive) is not None:
+        reached = shares.columns(positive, positive + 1) >= float(decision.threshold)
+        return graph.where(reached, positive, 1 - positive), shares
+    weights = np.ones(classes) if decision.weights is None else decision.weights
+    worth, own = shares * weights, best.one_hot(classes).number()
+    above = worth >= (worth * own).sum()
+    level = (shares * above.number()).sum() / (above.number() / weights).sum()
+    shares = graph.where(above, level / weights, shares) * (own * 1e-9 + 1.0)
+    return best, shares / shares.sum()

@@ -1,0 +1,188 @@
+"""A schema, weighted members and a decision: from a table to labels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bunrui.assessment.decision import Decision
+from bunrui.assessment.drift import Histograms
+from bunrui.data.encoder import Encoder
+from bunrui.data.schema import MISSING, Cells, Schema
+from bunrui.data.table import Table
+from bunrui.errors import InputError, count, quote_all
+from bunrui.model.novelty import Novelty
+from bunrui.model.sample import Sample
+from bunrui.numerics.arrays import BATCH_CELLS, Array, Matrix, batches
+from bunrui.predictors import Predictor
+from bunrui.schemas.fields import Label
+from bunrui.schemas.rows import DateOrder
+
+Encoded = dict[Encoder, Matrix]
+"""The same rows, as each of a model's encoders gives them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    encoder: Encoder
+    """Members that want the same encoding share one."""
+    predictor: Predictor
+    weight: float = 1.0
+    projector: Predictor | None = None
+    """A classifier's projection."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Its scores are the weighted sum of its members'."""
+
+    schema: Schema
+    members: tuple[Member, ...]
+    classes: list[Label]
+    """Empty for a projection, whose one predictor gives its vectors."""
+    decision: Decision = field(default_factory=Decision)
+    paired: "Model | None" = None
+    """The projection of a second view."""
+    seen: Array | None = None
+    """The training rows' fingerprints, sorted."""
+    positions: Array | None = None
+    """The training rows' places in their table, if some were left out."""
+    sample: Sample | None = None
+    histograms: Histograms | None = None
+
+    @cached_property
+    def encoders(self) -> list[Encoder]:
+        return list(dict.fromkeys(member.encoder for member in self.members))
+
+    @cached_property
+    def sole(self) -> Predictor | None:
+        """The predictor whose scores are the model's own, if it is no blend."""
+        (first, *others) = self.members
+        return None if others or first.weight != 1 else first.predictor
+
+    @property
+    def projection(self) -> Predictor | None:
+        return (self.sole and self.members[0].projector) if self.classes else self.sole
+
+    @cached_property
+    def cost(self) -> int:
+        """Roughly the multiplications that one encoded row takes."""
+        return sum(member.predictor.cost for member in self.members)
+
+    @cached_property
+    def width(self) -> int:
+        return sum(encoder.width for encoder in self.encoders)
+
+    @cached_property
+    def quick_rows(self) -> int:
+        """How many rows are sure to be read and scored in about a millisecond."""
+        if not all(m.predictor.is_quick and m.encoder.is_quick for m in self.members):
+            return 0
+        loops = sum(len(self.schema.levels) + len(e.quantiles or ()) for e in self.encoders)
+        return 3_000_000 // (self.cost + 3000 * loops + self.width)
+
+    @cached_property
+    def usual_rows(self) -> Encoded:
+        """The mean of the training rows that it keeps."""
+        if self.sample is None:
+            return {encoder: np.zeros(encoder.width) for encoder in self.encoders}
+        return {e: rows.mean(axis=0) for e, rows in self.encoded(self.sample.cells).items()}
+
+    @cached_property
+    def novelty(self) -> Novelty:
+        if self.sample is None:
+            raise InputError(
+                "Novelty needs training rows, which an imported model lacks.", code="unsupported"
+            )
+        first = self.members[0]
+        kernel = None if self.schema.kind == "vector" else getattr(first.predictor, "kernel", None)
+        return Novelty(self.sample, first.encoder, kernel)
+
+    def has_seen(self, fingerprints: Array) -> Array:
+        if self.seen is None:
+            return np.zeros(len(fingerprints), bool)
+        places = np.searchsorted(self.seen, fingerprints).clip(max=len(self.seen) - 1)
+        return self.seen[places] == fingerprints
+
+    def read(
+        self, table: Table, date_order: DateOrder | None = None, target: int | None = None
+    ) -> tuple[Cells, list[str]]:
+        warnings = list(table.notes)
+        cells = self.schema.read(table, self.schema.line_up(table, target), warnings, date_order)
+        return cells, warnings + imputation_warnings(self.schema, cells)
+
+    def encoded(self, cells: Cells) -> Encoded:
+        return {encoder: encoder.encode(cells) for encoder in self.encoders}
+
+    def scores(self, cells: Cells) -> Array:
+        return self._in_parts(lambda rows, at: (self._scores(rows, at),), cells)[0]
+
+    def best(self, cells: Cells) -> Array:
+        """Each row's class by its scores, which may be quicker to find than they are."""
+        return self._in_parts(lambda rows, at: (self._best(rows, at),), cells)[0]
+
+    def assess(self, cells: Cells) -> tuple[Array, ...]:
+        """The scores, and the evidence for probabilities."""
+        return self._in_parts(self._assess, cells)
+
+    def decide(self, cells: Cells, threshold: float | None = None) -> tuple[Array, ...]:
+        """The scores, each row's class, and the probabilities."""
+        return self._in_parts(lambda rows, at: self._decide(rows, at, threshold), cells)
+
+    def labels_of(self, rows: Encoded) -> Array:
+        return (
+            self._best(rows, 0)
+            if self.decision.threshold is None
+            else self._decide(rows, 0, None)[1]
+        )
+
+    def vectors(self, cells: Cells) -> Array:
+        projection, encoder = self.projection, self.encoders[0]
+        assert projection is not None
+        return self._in_parts(lambda rows, at: (projection.values(rows[encoder], at),), cells)[0]
+
+    def _scores(self, rows: Encoded, at: int) -> Array:
+        if self.sole:
+            return self.sole.scores(rows[self.encoders[0]], at)
+        return np.sum([m.weight * m.predictor.scores(rows[m.encoder], at) for m in self.members], 0)
+
+    def _best(self, rows: Encoded, at: int) -> Array:
+        return (
+            self.sole.best(rows[self.encoders[0]], at)
+            if self.sole
+            else self._scores(rows, at).argmax(1)
+        )
+
+    def _assess(self, rows: Encoded, at: int) -> tuple[Array, ...]:
+        return (
+            self.sole.assess(rows[self.encoders[0]], at)
+            if self.sole
+            else (self._scores(rows, at),) * 2
+        )
+
+    def _decide(self, rows: Encoded, at: int, threshold: float | None) -> tuple[Array, ...]:
+        scores, evidence = self._assess(rows, at)
+        return scores, *self.decision.decide(scores.argmax(axis=1), evidence, threshold)
+
+    def _in_parts(
+        self, compute: Callable[[Encoded, int], tuple[Array, ...]], cells: Cells
+    ) -> tuple[Array, ...]:
+        width = max(self.width, min(len(self.classes), 30) ** 2)
+        if cells.size * width <= BATCH_CELLS:
+            return compute(self.encoded(cells), 0)
+        parts = batches(cells.size, width, least=256 if any(e.sparse for e in self.encoders) else 1)
+        results = [compute(self.encoded(cells.take(part)), part.start) for part in parts]
+        return tuple(map(np.concatenate, zip(*results, strict=True)))
+
+
+def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:
+    gaps = [(schema.category_slots, cells.codes == MISSING)] if schema.levels else []
+    if isinstance(cells.numbers, np.ndarray):
+        gaps.append((schema.numeric_slots, np.isnan(cells.numbers)))
+    total = sum(np.count_nonzero(missing) for _, missing in gaps)
+    if not total:
+        return []
+    slots = sorted(slots[at] for slots, missing in gaps for at in np.flatnonzero(missing.any(0)))
+    names = quote_all(schema.names[slot] for slot in slots)
+    return [f"Imputed {count(int(total), 'missing cell')} in {names}."]

@@ -1,0 +1,79 @@
+"""A model as plain dicts of arrays, numbers and strings, which is all that is ever stored."""
+
+from typing import Any
+
+from bunrui.assessment.decision import Decision
+from bunrui.assessment.drift import Histograms
+from bunrui.data.encoder import Encoder
+from bunrui.data.schema import Schema
+from bunrui.errors import StorageError
+from bunrui.model.model import Member, Model
+from bunrui.model.sample import Sample
+from bunrui.predictors import load_predictor
+
+State = dict[str, Any]
+FORMAT = 3
+
+
+def state_of(model: Model) -> State:
+    parts = {name: getattr(model, name) for name in Model.__dataclass_fields__}
+    members = [
+        {
+            "encoder": model.encoders.index(member.encoder),
+            "predictor": member.predictor.state(),
+            "weight": member.weight,
+            "projector": member.projector and member.projector.state(),
+        }
+        for member in model.members
+    ]
+    return {
+        name: part.state() if hasattr(part, "state") else part for name, part in parts.items()
+    } | {
+        "format": FORMAT,
+        "encoders": [encoder.state() for encoder in model.encoders],
+        "members": members,
+        "paired": model.paired and state_of(model.paired),
+    }
+
+
+def upgrade(state: State) -> State:
+    """The same model in today's format. Artifacts and bundles both come through here."""
+    if (stored := state["format"]) > FORMAT:
+        raise StorageError(
+            f"The model has format {stored}, and this release knows {FORMAT}; upgrade Bunrui.",
+            code="newer_format",
+        )
+    if stored < 3:  # one encoder and one predictor
+        state = dict(state)
+        member = {name: state.pop(name) for name in ("predictor", "projector")}
+        state["encoders"], state["members"] = (
+            [state.pop("encoder")],
+            [member | {"encoder": 0, "weight": 1.0}],
+        )
+    paired = state["paired"] and upgrade(state["paired"] | {"format": stored})
+    return state | {"format": FORMAT, "paired": paired}
+
+
+def load_model(stored: State) -> Model:
+    state = upgrade(stored)
+    encoders = [Encoder(**part) for part in state["encoders"]]
+    members = (
+        Member(
+            encoders[part["encoder"]],
+            load_predictor(part["predictor"]),
+            part["weight"],
+            part["projector"] and load_predictor(part["projector"]),
+        )
+        for part in state["members"]
+    )
+    return Model(
+        Schema(**state["schema"]),
+        tuple(members),
+        state["classes"],
+        Decision.from_state(state["decision"]),
+        state["paired"] and load_model(state["paired"]),
+        state["seen"],
+        state["positions"],
+        state["sample"] and Sample.from_state(state["sample"]),
+        state["histograms"] and Histograms(**state["histograms"]),
+    )

@@ -1,0 +1,109 @@
+"""Builds an ONNX graph from expressions that read like NumPy's. Everything is float64.
+
+Its nodes are plain values, so a predictor can describe itself without the optional `onnx`.
+"""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bunrui.numerics.arrays import Array
+
+DOUBLE = 11
+"""ONNX's number for float64."""
+
+
+class Node(NamedTuple):
+    kind: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any]
+
+
+class Body(NamedTuple):
+    """Of a loop, from one vector to another."""
+
+    nodes: list[Node]
+    given: str
+    made: str
+
+
+class OnnxBuilder:
+    def __init__(self, taken: frozenset[str] = frozenset()) -> None:
+        """`taken` are the names of its inputs and outputs, which made-up ones must avoid."""
+        self.nodes: list[Node] = []
+        self.constants: dict[str, Array] = {}
+        self._names = (name for at in count() if (name := f"v{at}") not in taken)
+
+    def value(self, given: Any) -> "Value":
+        if isinstance(given, Value):
+            return given
+        array = np.asarray(given)
+        array = array.astype({"f": np.float64, "i": np.int64}.get(array.dtype.kind, array.dtype))
+        self.constants[name := next(self._names)] = array
+        return Value(self, name)
+
+    def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> "Value":
+        """Gives its first output."""
+        names = [next(self._names) for _ in range(outputs)]
+        sources = [self.value(given).name for given in inputs]
+        self.nodes.append(Node(kind, sources, names, attributes))
+        return Value(self, names[0])
+
+    def where(self, condition: "Value", then: Any, otherwise: Any) -> "Value":
+        return self.op("Where", condition, then, otherwise)
+
+    def join(self, parts: list["Value"], axis: int = 1) -> "Value":
+        return self.op("Concat", *parts, axis=axis)
+
+    def each_row(self, rows: "Value", compute: Callable[["Value"], "Value"]) -> "Value":
+        """A loop, for work that would take too much memory on all rows at once."""
+        outer, self.nodes = self.nodes, []
+        row = Value(self, next(self._names))
+        made = compute(row)
+        body, self.nodes = Body(self.nodes, row.name, made.name), outer
+        return self.op("Scan", rows, body=body, num_scan_inputs=1)
+
+
+def _operator(kind: str) -> Callable[["Value", Any], "Value"]:
+    return lambda self, other: self.graph.op(kind, self, other)
+
+
+class Value:
+    __array_ufunc__ = None
+
+    def __init__(self, graph: OnnxBuilder, name: str) -> None:
+        self.graph, self.name = graph, name
+
+    __add__, __sub__, __mul__ = _operator("Add"), _operator("Sub"), _operator("Mul")
+    __truediv__, __matmul__, __and__ = _operator("Div"), _operator("MatMul"), _operator("And")
+    __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
+    __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
+
+    def then(self, kind: str, *others: Any, **attributes: Any) -> "Value":
+        return self.graph.op(kind, self, *others, **attributes)
+
+    def number(self) -> "Value":
+        return self.then("Cast", to=DOUBLE)
+
+    def sum(self, axis: int = 1, keep: bool = True) -> "Value":
+        return self.then("ReduceSum", [axis], keepdims=keep)
+
+    def max(self, axis: int = 1, keep: bool = True) -> "Value":
+        return self.then("ReduceMax", axes=[axis], keepdims=keep)
+
+    def min(self, axis: int = 1, keep: bool = True) -> "Value":
+        return self.then("ReduceMin", axes=[axis], keepdims=keep)
+
+    def columns(self, start: int, stop: int) -> "Value":
+        return self.then("Slice", [start], [stop], [1])
+
+    def first_largest(self) -> "Value":
+        """Rows × 1."""
+        return self.then("ArgMax", axis=1)
+
+    def one_hot(self, width: int) -> "Value":
+        """From rows × 1 positions, as booleans."""
+        return self.then("Equal", np.arange(width))

@@ -1,0 +1,1 @@
+"""Tables that are stored to train on many times."""

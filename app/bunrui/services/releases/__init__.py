@@ -1,0 +1,1 @@
+"""Which version serves, how it compares, and how versions come and go."""

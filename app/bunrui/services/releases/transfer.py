@@ -1,0 +1,36 @@
+"""Exports and imports versions."""
+
+from bunrui.errors import needs_extra
+from bunrui.model.model import Model
+from bunrui.model.stored import state_of
+from bunrui.registry.artifacts import ArtifactStore
+from bunrui.registry.models import add_version, version_by_id
+from bunrui.registry.storage import Storage
+from bunrui.schemas.interchange import ExportFormat, ImportRequest
+from bunrui.schemas.models import TrainingReport, VersionInfo
+
+
+def export_version(model: Model, report: TrainingReport, kind: ExportFormat) -> bytes:
+    if kind == "bundle":
+        from bunrui.interchange.bundle import write_bundle
+
+        return write_bundle(model, report)
+    if kind == "libsvm":
+        from bunrui.interchange.libsvm_export import write_libsvm
+
+        return write_libsvm(model)
+    with needs_extra("onnx", "ONNX export"):
+        from bunrui.interchange.onnx_export import write_onnx
+
+    return write_onnx(model)
+
+
+def import_version(storage: Storage, request: ImportRequest, upload: bytes) -> VersionInfo:
+    from bunrui.interchange.uploads import read_model
+
+    model, report, source = read_model(upload, request.features)
+    artifact = ArtifactStore(storage.files.artifacts).save(state_of(model))
+    with storage.change() as connection:
+        stored = report.model_dump_json()
+        version_id, _ = add_version(connection, request.name, stored, artifact, imported=source)
+        return version_by_id(connection, version_id)

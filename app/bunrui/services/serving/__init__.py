@@ -1,0 +1,1 @@
+"""Loaded models, and the answers, counts and pictures that come from them."""

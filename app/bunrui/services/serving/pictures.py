@@ -1,0 +1,97 @@
+"""Plots and playground fits, from side processes, which alone import what those need."""
+
+import asyncio
+from importlib import import_module
+from typing import Any
+
+from bunrui.errors import InputError
+from bunrui.jobs.side_process import SideProcess
+from bunrui.model.model import Model
+from bunrui.model.stored import load_model
+from bunrui.registry.artifacts import Artifact, ArtifactStore
+from bunrui.registry.models import Registry
+from bunrui.schemas.models import VersionInfo
+from bunrui.schemas.pictures import PlaygroundRequest, PlaygroundResult, PlotKind, PlotStyle
+from bunrui.schemas.prediction import VersionRef
+from bunrui.services.logs import log_as_json
+from bunrui.services.serving.cache import ModelCache
+
+_CACHED_BYTES = 32 * 2**20
+
+
+def _warm_up_plots() -> None:
+    log_as_json()
+    import_module("bunrui.plots")
+
+
+def _draw(store: ArtifactStore, artifact: Artifact, *how: Any) -> bytes:
+    return import_module("bunrui.plots").picture(load_model(store.load(artifact)), *how)
+
+
+def _warm_up_playground() -> None:
+    log_as_json()
+    import_module("bunrui.fitting.warm_up").load_for_vectors()
+
+
+def _play(request: PlaygroundRequest) -> PlaygroundResult:
+    return import_module("bunrui.fitting.playground").play(request)
+
+
+def what_plots_lack(model: Model, report: VersionInfo) -> dict[PlotKind, str | None]:
+    """For each kind, None if it can be drawn."""
+    facts = (report.fit and report.fit.model_extra) or {}
+    sample = None if model.sample else "training rows, which this version does not keep"
+    classes = None if model.classes else "a classifier"
+    vectors = None if model.schema.kind == "vector" else "rows that are vectors of any values"
+    validation = classes or (None if report.metrics else "a version that was validated")
+    return {
+        "boundary": classes or vectors or sample,
+        "confusion": validation,
+        "roc": validation,
+        "calibration": validation,
+        "history": None if facts.get("history") else "a method that records its steps",
+        "importance": None
+        if report.importance
+        else "the columns' importance, which was not measured",
+        "projection": sample,
+        "search": None if facts.get("leaderboard") else "a version that auto or search chose",
+    }
+
+
+class Pictures:
+    def __init__(self, registry: Registry, models: ModelCache) -> None:
+        self.registry, self.models = registry, models
+        self._plots, self._playground = (
+            SideProcess(_warm_up_plots, 60),
+            SideProcess(_warm_up_playground, 8),
+        )
+        self._drawn: dict[tuple[Artifact, PlotKind, PlotStyle], bytes] = {}
+
+    def close(self) -> None:
+        self._plots.close()
+        self._playground.close()
+
+    def _version(
+        self, name: str, version: VersionRef
+    ) -> tuple[VersionInfo, Artifact, dict[PlotKind, str | None]]:
+        report = self.registry.get_version(name, version)
+        lacking = what_plots_lack(self.models.get(name, report.version).model, report)
+        return report, self.models.artifact(name, report.version), lacking
+
+    def kinds(self, name: str, version: VersionRef) -> list[PlotKind]:
+        return [kind for kind, lack in self._version(name, version)[2].items() if lack is None]
+
+    async def plot(self, name: str, version: VersionRef, kind: PlotKind, style: PlotStyle) -> bytes:
+        report, artifact, lacking = await asyncio.to_thread(self._version, name, version)
+        if lacking[kind]:
+            raise InputError(f"The {kind} plot needs {lacking[kind]}.", code="unsupported")
+        if (picture := self._drawn.pop(key := (artifact, kind, style), None)) is None:
+            arguments = self.models.artifacts, artifact, report, kind, style
+            picture = await self._plots.call(_draw, *arguments)
+        self._drawn[key] = picture
+        while sum(map(len, self._drawn.values())) > _CACHED_BYTES:
+            del self._drawn[next(iter(self._drawn))]
+        return picture
+
+    async def play(self, request: PlaygroundRequest) -> PlaygroundResult:
+        return await self._playground.call(_play, request)

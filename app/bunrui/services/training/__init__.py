@@ -1,0 +1,1 @@
+"""Takes a training request, runs its job, and stores the version."""

@@ -1,0 +1,117 @@
+"""Queues trainings, and follows them to their end."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import AsyncIterator
+
+from bunrui.data.sources import require_one_source, with_defaults
+from bunrui.errors import InputError, UnavailableError
+from bunrui.fitting.memory import require_memory
+from bunrui.jobs.dispatcher import Dispatcher
+from bunrui.jobs.queue import Idempotency, JobQueue
+from bunrui.registry.datasets import DatasetStore
+from bunrui.registry.files import Draft
+from bunrui.registry.models import Registry
+from bunrui.schemas.jobs import JobInfo
+from bunrui.schemas.training import TrainRequest
+from bunrui.services.serving.cache import ModelCache
+from bunrui.services.training.job import Context
+
+_GLANCE = 0.004
+_POLL = 0.2
+_WORKER_ANSWERS_WITHIN = 10
+
+
+class Trainer:
+    def __init__(
+        self, queue: JobQueue, dispatcher: Dispatcher, datasets: DatasetStore, models: ModelCache
+    ) -> None:
+        self.queue, self.dispatcher, self.datasets, self.models = (
+            queue,
+            dispatcher,
+            datasets,
+            models,
+        )
+
+    def submit(
+        self, request: TrainRequest, source: bytes, upload: Draft | None, key: str | None = None
+    ) -> str:
+        """`source` is the request as JSON. The same `key` and request give the same job."""
+        once = None if key is None else Idempotency(key, _digest(request, upload))
+        if once and (earlier := self.queue.earlier(once)):
+            return earlier
+        self.queue.require_room()
+        context = self._context(request)
+        require_one_source(request, upload is not None)
+        require_memory(
+            len(source) + (upload.size if upload else 0), self.dispatcher.limits.memory_mb
+        )
+        completed = context.completed(request)
+        if request.promote == "if_better" and completed.validation == "none":
+            raise InputError("promote if_better compares held-out rows, so it needs validation.")
+        # An idle worker finds any other mistake at once, and spares this process its imports.
+        if request.wait < _WORKER_ANSWERS_WITHIN or not self.queue.is_idle():
+            from bunrui.fitting.catalogue import check_request
+
+            check_request(completed)
+        order = context.model_dump_json().encode() + b"\n" + source
+        return self.queue.submit(request.name, order, upload, request.promote, once)
+
+    def _context(self, request: TrainRequest) -> Context:
+        context = Context()
+        if request.from_version is not None:
+            registry = Registry(self.models.watch.storage)
+            earlier = registry.get_version(request.name, request.from_version)
+            schema = self.models.get(request.name, earlier.version).model.schema
+            context.like = schema.state() | {"levels": []}
+            context.defaults = earlier.settings | earlier.model_dump(
+                include={"algorithm", "scale", "seed"}
+            )
+            if with_defaults(request, context.defaults).algorithm == earlier.algorithm:
+                context.defaults["params"] = earlier.params
+        if request.dataset:
+            context.manifest = self.datasets.manifest(request.dataset)
+            context.defaults |= context.manifest.options
+        return context
+
+    def get(self, job_id: str) -> JobInfo:
+        """Whoever hears of a new version here can use it here at once, wherever it was made."""
+        job, watch = self.queue.get(job_id), self.models.watch
+        just_ended = job.finished_at and time.time() - job.finished_at.timestamp() < 5
+        if just_ended and watch.storage.database.is_shared:
+            watch.storage.signals.models.bump()
+        return job
+
+    async def follow(self, job_id: str, seconds: float) -> AsyncIterator[JobInfo]:
+        """The job every moment or so, until it ends, `seconds` pass, or the server must stop."""
+        deadline, job = time.monotonic() + seconds, None
+        while True:
+            seen = self.queue.changed.read()
+            try:
+                job = await asyncio.to_thread(self.get, job_id)
+            except UnavailableError:
+                if job is None:
+                    raise
+            yield job
+            stopping = self.dispatcher.is_draining and (
+                job.status == "queued" or self.dispatcher.is_out_of_time
+            )
+            if job.finished or stopping or time.monotonic() >= deadline:
+                return
+            until = min(deadline, time.monotonic() + _POLL)
+            while self.queue.changed.read() == seen and time.monotonic() < until:
+                await asyncio.sleep(_GLANCE)
+
+    async def wait(self, job_id: str, seconds: float) -> JobInfo:
+        async for job in self.follow(job_id, seconds):
+            last = job
+        return last
+
+
+def _digest(request: TrainRequest, upload: Draft | None) -> str:
+    """`wait` is left out: a caller may well ask again with less patience."""
+    fields = request.model_dump_json(exclude={"wait"}, exclude_unset=True).encode()
+    return hashlib.sha256(
+        hashlib.sha256(fields).digest() + (upload.sha256() if upload else hashlib.sha256().digest())
+    ).hexdigest()

@@ -1,0 +1,108 @@
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import skops.io
+from sklearn.svm import SVC
+
+from bunrui.interchange.uploads import read_model
+from bunrui.learners import CLASSIFIERS
+from bunrui.services.releases.transfer import export_version
+from tests.interchange.samples import decided, exported, labels, mixed, numbers, trained
+from tests.training import Trained, refusal
+
+onnxruntime.disable_telemetry_events()
+
+
+def run(content, rows):
+    onnx.checker.check_model(onnx.load_from_string(content), full_check=True)
+    session = onnxruntime.InferenceSession(content)
+    if isinstance(rows, np.ndarray):
+        (matrix,) = session.get_inputs()
+        return session.run(None, {matrix.name: rows})
+    rows = rows.assign(town=rows["town"].fillna("").astype(object))
+    return session.run(None, {name: rows[[name]].to_numpy() for name in rows})
+
+
+def check(pipeline, content, rows):
+    label, scores, probabilities = run(content, rows)
+    assert label.tolist() == labels(pipeline, rows)
+    expected = decided(pipeline, rows)
+    np.testing.assert_allclose(scores, expected[0], atol=1e-3 if len(rows) >= 128 else 1e-7)
+    np.testing.assert_allclose(probabilities, expected[2], atol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("algorithm", CLASSIFIERS)
+def test_every_classifier_with_its_preprocessing(algorithm, classes):
+    frame, targets = mixed(classes)
+    model, new = trained(algorithm, frame, [f"c{at}" for at in targets]), mixed(classes, 120, 1)[0]
+    new.loc[1, "town"] = "unseen"
+    check(model.stored, exported(model, "onnx"), new)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "fields"),
+    [
+        *(
+            ("svm", {"params": {"kernel": kernel}})
+            for kernel in ("linear", "polynomial", "laplacian", "fourier")
+        ),
+        ("svm", {"params": {"kernel": {"type": "product", "kernels": ["rbf", "laplacian"]}}}),
+        ("svm", {"params": {"kernel": {"gamma": 1e5}}}),
+        ("svm", {"params": {"class_weight": {"0": 5}}, "scale": "rank"}),
+        *(
+            ("mlp", {"params": {"hidden": [5, 4], "activation": a}})
+            for a in ("prelu", "sigmoid", "tanh")
+        ),
+        *(
+            ("knn", {"params": {"k": 4, "metric": metric, "weights": weights}})
+            for metric in ("euclidean", "manhattan", "chebyshev", "cosine")
+            for weights in ("uniform", "distance")
+        ),
+    ],
+)
+def test_variants_on_a_grid_full_of_ties(algorithm, fields):
+    model = trained(algorithm, *numbers(whole=True), **fields)
+    check(model.stored, exported(model, "onnx"), numbers(size=120, seed=1, whole=True)[0])
+
+
+def test_a_threshold_decides_and_labels_keep_their_type():
+    rows, targets = numbers(2)
+    model = trained("svm", rows, targets == 1, threshold=0.2)
+    assert labels(model.stored, rows) != labels(trained("svm", rows, targets == 1).stored, rows)
+    assert run(exported(model, "onnx"), rows)[0].dtype == bool
+    check(model.stored, exported(model, "onnx"), rows[:120])
+
+
+def test_large_numbers_keep_their_small_differences():
+    model = Trained(
+        "knn", rows=[[1700000000], [1700000003]], labels=["a", "b"], scale="none", params={"k": 1}
+    )
+    assert run(exported(model, "onnx"), 1700000000.0 + np.arange(4)[:, None])[0].tolist() == [
+        *"aabb"
+    ]
+
+
+@pytest.mark.parametrize("break_ties", [False, True])
+def test_an_imported_svm_keeps_its_vote(break_ties):
+    original = SVC(kernel="sigmoid", break_ties=break_ties).fit(*numbers(whole=True))
+    content = export_version(*read_model(skops.io.dumps(original), None)[:2], "onnx")
+    new = numbers(size=2000, seed=1)[0] / [1, 25, 1, 1]
+    assert run(content, new)[0].tolist() == original.predict(new).tolist()
+
+
+@pytest.mark.parametrize("algorithm", ["pca", "kernel_pca"])
+def test_a_projection_gives_its_vectors(algorithm):
+    rows = numbers()[0]
+    model = Trained(algorithm, rows=rows.tolist())
+    np.testing.assert_allclose(
+        run(exported(model, "onnx"), rows)[0], model.vectors(rows.tolist()), atol=1e-8
+    )
+
+
+def test_what_cannot_be_expressed_is_named():
+    dna = Trained("svm", rows=["ACGT", "GGGG"], labels=[0, 1], params={"kernel": "spectrum"})
+    assert "sequence rows" in refusal(exported, dna, "onnx").detail
+    dated = Trained(file="day,label\n2026-01-01,a\n2026-06-01,b\n", types={"day": "date"})
+    assert "dates or text, as in 'day'" in refusal(exported, dated, "onnx").detail
