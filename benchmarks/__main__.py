@@ -13,6 +13,8 @@ BENCHMARKS = [
     "serving",
     "structured",
     "reading",
+    "tables",
+    "sizes",
     "auto",
     "search",
     "trust",

@@ -5,7 +5,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from benchmarks import tables
+from benchmarks import classic
 from benchmarks.measure import Table, timed
 from bunrui.fitting.warm_up import load_compiled_code
 
@@ -20,8 +20,8 @@ PEERS = {
 
 
 def splits(name):
-    frame, labels = tables.load(name)
-    return [tables.split(frame, labels, seed) for seed in range(3 if len(labels) <= SMALL else 1)]
+    frame, labels = classic.load(name)
+    return [classic.split(frame, labels, seed) for seed in range(3 if len(labels) <= SMALL else 1)]
 
 
 def our_result(train, test, budget):
@@ -34,17 +34,17 @@ def run():
     load_compiled_code()
     table = Table("Test accuracy (%)", "Table", "Budget", "Seconds", "Reported", "auto", *PEERS)
     results = {2: [], 30: []}
-    for name in tables.NAMES:
+    for name in classic.NAMES:
         parts = splits(name)
         budget = 2 if len(parts) > 1 else 30
         ours, reported, seconds = np.transpose([our_result(*pair, budget) for pair in parts])
         theirs = [
-            np.mean([tables.peer(make()).fit(*train).score(*test) for train, test in parts])
+            np.mean([classic.peer(make()).fit(*train).score(*test) for train, test in parts])
             for make in PEERS.values()
         ]
         results[budget].append([reported.mean(), ours.mean(), *theirs])
         percents = (f"{100 * value:.1f}" for value in results[budget][-1])
-        table.row(tables.short(name), budget, float(seconds.max()), *percents)
+        table.row(classic.short(name), budget, float(seconds.max()), *percents)
         table.expect(seconds.max() <= 1.2 * budget, f"within the budget on {name}")
     for title, rows in [
         ("Mean, small tables", results[2]),

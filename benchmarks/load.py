@@ -18,7 +18,7 @@ def pinned(core, *command):
     return ["taskset", "--cpu-list", str(cores[core]), *map(str, command)]
 
 
-def load(url, body, headers, connections):
+def load(url, body, headers, connections, seconds=2):
     """Requests a second, and the 99th percentile in milliseconds."""
     if shutil.which("wrk") is None:
         pytest.skip("wrk is not on PATH")
@@ -48,4 +48,4 @@ def load(url, body, headers, connections):
             return rate, float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
 
         once(1)
-        return [Sample(of) for of in zip(*(once(2) for _ in range(3)), strict=True)]
+        return [Sample(of) for of in zip(*(once(seconds) for _ in range(3)), strict=True)]

@@ -26,7 +26,7 @@ def write_table(path, rows):
 
 def encoded(path):
     data = select(read_file(path, TableOptions(), Expected()), TableOptions(), "vector")
-    return Encoder.fit(data.cells, data.schema, "standard").encode(data.cells).nbytes / 2**20
+    return Encoder.fit(data.cells, data.schema, "standard")[1].nbytes / 2**20
 
 
 def refused(path):

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
-from benchmarks import tables
+from benchmarks import classic
 from benchmarks.measure import Table, timed
 from bunrui.fitting.warm_up import load_compiled_code
 
@@ -13,7 +13,7 @@ COSTS, GAMMAS = [0.1, 1, 10, 100, 1000], [1e-4, 1e-3, 1e-2, 0.1, 1]
 
 def run():
     load_compiled_code()
-    everything = tables.Part(*tables.load("tables/spambase.csv"))
+    everything = classic.Part(*classic.load("tables/spambase.csv"))
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
 
     def ours(part):
@@ -21,9 +21,9 @@ def run():
 
     def theirs(part):
         grid = GridSearchCV(SVC(), {"C": COSTS, "gamma": GAMMAS}, cv=folds, n_jobs=-1)
-        return tables.peer(grid).fit(*part)
+        return classic.peer(grid).fit(*part)
 
-    train, test = tables.split(*everything, seed=0)
+    train, test = classic.split(*everything, seed=0)
     accuracies = (
         np.mean(ours(train).labels(file=test.csv()) == test.labels),
         theirs(train).score(*test),

@@ -1,83 +1,113 @@
-"""Real tables, split once into training rows and test rows that no tuning sees."""
+"""`auto` over HTTP beside CatBoost, LightGBM and AutoGluon, on business tables."""
 
-import io
-from typing import NamedTuple
+import os
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
 
-import numpy as np
-import pandas as pd
-from sklearn import datasets
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+import psutil
+from sklearn.datasets import load_iris
 
-from bunrui.data.readers import Expected, read_file
-from bunrui.schemas.rows import ReadOptions
-from tests.public_data import public
-from tests.training import Trained
+from benchmarks import business
+from benchmarks.load import load
+from benchmarks.match import match_on, members_of
+from benchmarks.measure import Table, timed
+from tests.server import Server
 
-BUNDLED = ["iris", "wine", "breast_cancer", "digits"]
-FILES = {
-    "tables/penguins.csv": 0,
-    "tables/breast-cancer.csv": -1,
-    "tables/breast-cancer-wisconsin.csv": -1,
-    "tables/raisin.xlsx": -1,
-    "tables/winequality-red.csv": -1,
-    "arff/credit-g.arff": -1,
-    "arff/vote.arff": -1,
-    "arff/soybean.arff": -1,
-    "tables/spambase.csv": -1,
-    "tables/magic.csv": -1,
-    "tables/letter.csv": 0,
-    "tables/adult.data": -1,
-    "tables/mnist5k.csv.gz": -1,
+SET_ASIDE = {
+    "bank_marketing",
+    "diabetes130",
+    "dry_bean",
+    "hotel_bookings",
+    "online_shoppers",
+    "telco_churn",
 }
-NAMES = [*BUNDLED, *FILES]
+"""No choice in `auto` was made by its results on these."""
+PEERS = {"CatBoost": "catboost", "LightGBM": "lightgbm", "AutoGluon": "autogluon"}
+SEED = int(os.environ.get("SEED", 0))
 
 
-def load(name):
-    """The features as a frame, and the labels as text."""
-    if name in BUNDLED:
-        rows, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
-        return pd.DataFrame(rows).add_prefix("c"), np.char.add("class ", labels.astype(str))
-    table = read_file(public(name), ReadOptions(), Expected())
-    cells = pd.DataFrame({f"c{at}": table.cells(at) for at in range(table.width)})
-    labels = np.char.add("class ", cells.pop(cells.columns[FILES[name]]).to_numpy(str))
-    return pd.read_csv(io.StringIO(cells.to_csv(index=False)), na_values="?"), labels
+def is_text(table):
+    return table.train.shape[1] == 2
 
 
-class Part(NamedTuple):
-    frame: pd.DataFrame
-    labels: np.ndarray
-
-    def csv(self):
-        return self.frame.copy().assign(label=self.labels).to_csv(index=False)
-
-    def trained(self, algorithm, **fields):
-        return Trained(algorithm, self.csv(), header=True, **fields)
-
-
-def split(frame, labels, seed, most=None):
-    """70% to train on, up to `most` rows, and up to 5,000 of the rest. Repeated rows count once."""
-    most = most or (3000 if frame.shape[1] < 500 else 1200)  # so that the grid search ends soon
-    once = ~frame.duplicated().to_numpy()
-    frame, labels = frame[once], labels[once]
-    size = min(int(0.7 * len(labels)), most)
-    sizes = {"train_size": size, "test_size": min(len(labels) - size, 5000)}
-    parts = train_test_split(frame, labels, **sizes, stratify=labels, random_state=seed)
-    return Part(*parts[::2]), Part(*parts[1::2])
-
-
-def peer(estimator):
-    """With the preprocessing that a practitioner would give it."""
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    categories = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")), remainder=categories
-    )
-    return make_pipeline(columns, estimator)
+def serving_rates(server, match):
+    """One-row requests and batch rows a second, with the server on one core."""
+    process, cores = psutil.Process(server.process.pid), sorted(os.sched_getaffinity(0))
+    table = match.table
+    numbers = {
+        c["name"]
+        for c in server.get(f"/models/{table.name}/versions/1")["columns"]
+        if c["type"] == "number"
+    }
+    row = {
+        name: cell
+        if name not in numbers
+        else float(cell)
+        if cell.strip() not in ("", "NA", "?")
+        else None
+        for name, cell in table.test.drop(columns=table.target).iloc[0].items()
+    }
+    batch = table.test.sample(20_000, replace=True, random_state=0).to_csv(index=False).encode()
+    times, _ = timed(lambda: server.predict(table.name, file=batch), 3, 3)
+    for thread in process.threads():
+        os.sched_setaffinity(thread.id, cores[:1])
+    rate = load(f"{server.url}/predict", {"model": table.name, "rows": [row]}, {}, 16, seconds=1)[0]
+    for thread in process.threads():
+        os.sched_setaffinity(thread.id, cores)
+    return rate.median, 20_000 / times.median
 
 
-def short(name):
-    return name.rpartition("/")[2].partition(".")[0]
+def summary(ratios):
+    table = Table("Geometric mean of our error over the peer's", "Tables", *PEERS)
+    for title, names in [
+        ("All", ratios.keys()),
+        ("Tuned on", ratios.keys() - SET_ASIDE),
+        ("Set aside", ratios.keys() & SET_ASIDE),
+        ("All but our best", ratios.keys() - {min(ratios, key=lambda name: ratios[name][0])}),
+    ]:
+        means = [geometric_mean(of) for of in zip(*(ratios[name] for name in names), strict=True)]
+        table.row(f"{title} ({len(names)})", *(f"{mean:.3f}" for mean in means))
+        table.expect(means[0] <= 0.95, f"0.95 of CatBoost's: {title}")
+        table.expect(means[2] < 1, f"under AutoGluon's: {title}")
+    return table
+
+
+def run():
+    columns = "Seconds", "auto", *PEERS, "TF-IDF", "Requests/s", "Rows/s", "Members"
+    table, ratios = Table("Error on business tables", "Table", *columns), {}
+    with tempfile.TemporaryDirectory() as directory, Server(Path(directory)) as server:
+        rows, labels = (part.tolist() for part in load_iris(return_X_y=True))
+        iris = timed(lambda: server.train("iris", "auto", rows=rows, labels=labels), 3)[0]
+        for name in business.index().index:
+            with match_on(business.load(name, SEED)) as match:
+                ours, version = match.ours(server)
+                if ours is None:
+                    table.row(name, *[""] * (len(columns) - 1), f"Refused: {version}")
+                    table.expect(False, f"a model of {name}")
+                    continue
+                rates, text = serving_rates(server, match), is_text(match.table)
+                theirs = [
+                    match.peer(peer).error for peer in (["tfidf"] if text else PEERS.values())
+                ]
+            shown = [f"{error:.4f}" for error in theirs]
+            shown = [""] * len(PEERS) + shown if text else [*shown, ""]
+            table.row(
+                name + " †" * (name in SET_ASIDE),
+                ours.seconds,
+                f"{ours.error:.4f}",
+                *shown,
+                *rates,
+                members_of(version),
+            )
+            table.expect(
+                ours.error <= (1 if text else 1.1) * min(theirs[:2]),
+                f"near the best peer on {name}",
+            )
+            table.expect(ours.seconds <= 36, f"within a fifth of the budget on {name}")
+            table.expect(rates[0] >= 1000 and rates[1] >= 20_000, f"quick to serve on {name}")
+            ratios |= {} if text else {name: [ours.error / error for error in theirs]}
+    print(f"\nIris takes {iris} s.")
+    table.expect(iris.median < 3, "iris in under 3 s")
+    yield table
+    yield summary(ratios)

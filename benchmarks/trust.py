@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.metrics import f1_score, log_loss, recall_score, roc_auc_score
 from sklearn.svm import SVC
 
-from benchmarks import tables
+from benchmarks import classic
 from benchmarks.measure import Table, timed
 from bunrui.fitting.warm_up import load_compiled_code
 
@@ -26,15 +26,15 @@ def probabilities():
         "The default SVM's probabilities", "Table", "Log loss", "LIBSVM's", "90% sets cover"
     )
     rows = []
-    for name in tables.NAMES:
-        frame, labels = tables.load(name)
+    for name in classic.NAMES:
+        frame, labels = classic.load(name)
         found = []
         for seed in range(3 if len(labels) <= 2000 else 1):
-            train, test = tables.split(frame, labels, seed)
+            train, test = classic.split(frame, labels, seed)
             ours = answer(train.trained("svm"), test, "probabilities", "sets")
             with warnings.catch_warnings(action="ignore", category=FutureWarning):
                 theirs = (
-                    tables.peer(SVC(probability=True, random_state=0))
+                    classic.peer(SVC(probability=True, random_state=0))
                     .fit(*train)
                     .predict_proba(test.frame)
                 )
@@ -44,7 +44,7 @@ def probabilities():
             )
             found.append([*losses, covered(ours, test.labels).mean()])
         rows.append(np.mean(found, axis=0))
-        table.row(tables.short(name), *map(float, rows[-1]))
+        table.row(classic.short(name), *map(float, rows[-1]))
     ours, theirs, coverage = map(float, np.mean(rows, axis=0))
     table.row("Mean", ours, theirs, coverage)
     table.expect(ours <= theirs, "no worse than LIBSVM")
@@ -63,23 +63,23 @@ def rare_events():
     )
     table = Table("`auto` with 2% positives", "Table", *columns)
     for name in ("tables/magic.csv", "tables/adult.data"):
-        frame, labels = tables.load(name)
+        frame, labels = classic.load(name)
         positive = pd.Series(labels).value_counts().idxmin()
         found, others = (np.flatnonzero((labels == positive) == side) for side in (True, False))
         found = np.random.default_rng(0).permutation(found)
         cut = np.append(others, found[: len(others) // 49])
-        train, test = tables.split(frame.iloc[cut], labels[cut], 0, most=len(cut))
+        train, test = classic.split(frame.iloc[cut], labels[cut], 0, most=len(cut))
         times, model = timed(lambda train=train: train.trained("auto"), 1)
         ours, truth = answer(model, test, "probabilities"), test.labels == positive
         chosen = np.array(ours["labels"]) == positive
         mean = ours["probabilities"][:, ours["classes"].index(positive)].mean()
-        spare = tables.Part(frame.iloc[found[-2000:]], labels[found[-2000:]])  # cut, so never seen
+        spare = classic.Part(frame.iloc[found[-2000:]], labels[found[-2000:]])  # cut, so never seen
         coverage, recall = (
             covered(answer(model, spare, "sets"), spare.labels).mean(),
             recall_score(truth, chosen),
         )
         table.row(
-            tables.short(name),
+            classic.short(name),
             len(train.labels),
             times,
             recall,
@@ -101,7 +101,7 @@ def noise():
     scores = []
     for seed in range(30):
         random = np.random.default_rng(seed)
-        part = tables.Part(
+        part = classic.Part(
             pd.DataFrame(random.normal(size=(200, 10))).add_prefix("c"), np.arange(200) % 2
         )
         model = part.trained("auto", budget=2)
@@ -128,11 +128,11 @@ def novelty():
         ("tables/letter.csv", {}),
         ("tables/penguins.csv", {}),
     ]:
-        train, test = tables.split(*tables.load(name), seed=0)
+        train, test = classic.split(*classic.load(name), seed=0)
         found = []
         for withheld in np.unique(train.labels)[:10]:
             known = train.labels != withheld
-            model = tables.Part(train.frame[known], train.labels[known]).trained(
+            model = classic.Part(train.frame[known], train.labels[known]).trained(
                 "knn", validation="none", **fields
             )
             scores, new = answer(model, test, "novelty")["novelty"], test.labels == withheld
@@ -143,7 +143,7 @@ def novelty():
                     np.mean(scores[~new] > 0.95),
                 ]
             )
-        table.row(tables.short(name), *map(float, np.mean(found, axis=0)))
+        table.row(classic.short(name), *map(float, np.mean(found, axis=0)))
     return table
 
 

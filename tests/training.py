@@ -30,7 +30,7 @@ class Trained:
         request = json.dumps({"name": "test", "algorithm": algorithm, **fields})
         request = TrainRequest.model_validate_json(request)
         result, report = train(request, Source.of(request, _bytes(file)))
-        self.fresh, self.summary = result.model, report
+        self.fresh, self.summary = result.fit.model, report
         self.report = json.loads(report.model_dump_json())
 
     @cached_property

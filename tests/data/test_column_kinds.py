@@ -101,7 +101,7 @@ def test_much_text_stays_sparse():
 def test_rare_levels_share_one_column():
     towns = [f"t{at % 3000}" for at in range(6000)] + ["capital"] * 50
     model = Trained(file=table(*towns))
-    assert len(model["features"]) == 101
+    assert len(model["features"]) == 101 + 2  # and the odds and the frequency of the level
     assert {"value=capital", "value (other)"} < set(model["features"])
 
 

@@ -11,10 +11,10 @@ from bunrui.fitting.executor import Executor
 from bunrui.fitting.experiment import Experiment
 from bunrui.fitting.search.candidates import grid
 from bunrui.fitting.search.leaderboard import Leaderboard
+from bunrui.fitting.search.trial_runner import TrialOrder
 from bunrui.fitting.search.trials import make_trials
 from bunrui.schemas.training import TableOptions, TrainRequest
-from tests.kernels.samples import random_sequence, sample
-from tests.training import XOR, Trained, refusal
+from tests.training import Trained, refusal
 
 
 def given(rows, labels):
@@ -40,13 +40,14 @@ def test_shared_work_gives_the_scores_of_separate_fits(algorithm):
     data = select(json_table(rows.tolist()), TableOptions(labels=labels.tolist()), "vector")
     folds = make_folds(fingerprints(data.cells), data.targets, "auto", 0)
     experiment = Experiment(data, folds, True, "accuracy", None, 0, Executor())
-    board = Leaderboard(experiment, np.arange(600), 0, lambda: None)
+    trials = make_trials(folds, True, data.targets, np.arange(600))
+    board = Leaderboard(experiment, trials, stops_early=False)
     search = {"C": [10, 0.1, 1], "kernel.gamma": [0.2]} if algorithm == "svm" else {"k": [9, 1, 4]}
     family = grid(TrainRequest(name="a", algorithm=algorithm, search=search, scale="none"))
     split = board.trials.splits[0]
     train, test = (board.trials.rows[part] for part in split)
-    run = board.runner.run((family, [split]), lambda _: None)
-    for candidate, (scores, _) in zip(family, run.trials[0], strict=True):
+    run = board.runner.run(TrialOrder(family, [split]), lambda _: None)
+    for candidate, (scores, *_) in zip(family, run[0], strict=True):
         if algorithm == "svm":
             oracle = SVC(C=candidate.params["C"], gamma=0.2, decision_function_shape="ovo")
             expected = worst_duels(oracle.fit(rows[train], labels[train]), rows[test])
@@ -59,14 +60,15 @@ def test_shared_work_gives_the_scores_of_separate_fits(algorithm):
 @pytest.mark.parametrize("validation", ["auto", 2, 3, 4, 10])
 @pytest.mark.parametrize("size", [100, 1500, 6000])
 @pytest.mark.parametrize("forward", [False, True])
-def test_no_outer_fold_has_a_say_in_its_own_choice(validation, size, forward):
+@pytest.mark.parametrize("most", [None, 2])
+def test_no_outer_fold_has_a_say_in_its_own_choice(validation, size, forward, most):
     rows, targets = np.arange(size), np.arange(size) % 2
     folds = (
         forward_folds(rows, targets, validation)
         if forward
         else make_folds(rows, targets, validation, 0)
     )
-    trials = make_trials(folds, True, targets, rows[::3])
+    trials = make_trials(folds, True, targets, rows[::3], most)
     for (_, outer_test), view in zip(folds.splits(), trials.views, strict=False):
         assert view or forward
         for at, counted in view.items():
@@ -117,51 +119,3 @@ def test_on_noise_the_score_is_chance_though_the_leaderboard_is_not():
         reported.append(model["metrics"]["accuracy"])
         best.append(model["fit"]["leaderboard"][0]["score"])
     assert np.mean(reported) < 0.525 < np.mean(best)
-
-
-def test_what_auto_reports_trains_the_same_model():
-    model = Trained("auto", **MOONS)
-    again = Trained(**MOONS, **{name: model[name] for name in ("algorithm", "params", "scale")})
-    assert (model["chosen_by"], model["metrics"]["accuracy"] > 0.93) == ("auto", True)
-    assert np.array_equal(again.scores(MOONS["rows"]), model.scores(MOONS["rows"]))
-
-
-def test_auto_keeps_to_what_the_request_fixes():
-    board = Trained("auto", **MOONS, params={"algorithms": ["knn", "fisher"]}, scale="minmax")[
-        "fit"
-    ]["leaderboard"]
-    assert {(row["algorithm"], row["scale"]) for row in board} == {
-        ("knn", "minmax"),
-        ("fisher", "minmax"),
-    }
-
-
-def test_auto_on_too_few_rows_to_compare():
-    assert Trained("auto", **XOR).labels(XOR["rows"]) == XOR["labels"]
-
-
-@pytest.mark.parametrize(("kernel", "kind"), [("subset_tree", "tree"), ("cyclic_pattern", "graph")])
-def test_auto_recognises_structures(kernel, kind):
-    assert Trained("auto", rows=sample(kernel)[1], labels=[0, 1] * 12)["input"] == kind
-
-
-def test_auto_finds_a_motif():
-    random = np.random.default_rng(0)
-    rows = [
-        random_sequence(random) + "GAUUACA" * (at % 2) + random_sequence(random) for at in range(60)
-    ]
-    assert Trained("auto", rows=rows, labels=[0, 1] * 30)["metrics"]["accuracy"] > 0.9
-
-
-def test_auto_finds_rare_events():
-    rows, labels = make_classification(
-        14_000, 6, weights=[0.98], flip_y=0, class_sep=0.8, n_clusters_per_class=1, random_state=1
-    )
-    model = Trained(
-        "auto", **given(rows[:2000], labels[:2000]), params={"algorithms": ["fisher", "knn"]}
-    )
-    answer, found = model.predict(rows[2000:].tolist(), "probabilities", "sets"), labels[2000:] == 1
-    assert (model["metric"], model["settings"]["threshold"]) == ("average_precision", "f1")
-    assert np.mean(np.array(answer["labels"])[found]) > 0.3
-    assert answer["probabilities"][:, 1].mean() == pytest.approx(0.02, abs=0.007)
-    assert np.mean([1 in answer["sets"][at] for at in np.flatnonzero(found)]) > 0.8

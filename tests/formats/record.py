@@ -16,6 +16,11 @@ from tests.kernels.samples import sample
 from tests.server import Server
 
 EVERYTHING = ["scores", "probabilities", "sets", "novelty", "explanations"]
+SMALL = {
+    "mlp": {"hidden": [4]},
+    "boosted_trees": {"rounds": 3, "pairs": 1},
+    "extra_trees": {"trees": 3},
+}
 
 
 def table():
@@ -36,12 +41,23 @@ def cases():
     rows, labels = table(), ["a", "b", "c"] * 6
     ask = {"rows": rows[2:4], "include": EVERYTHING}
     for algorithm in CLASSIFIERS:
-        params = {"hidden": [4]} if algorithm == "mlp" else {}
+        params = SMALL.get(algorithm, {})
         yield (
             {"algorithm": algorithm, "params": params, "rows": rows, "labels": labels},
             "/predict",
             ask,
         )
+    members = [
+        {"algorithm": "logistic", "scale": "piecewise", "weight": 0.5},
+        {"algorithm": "boosted_trees", "params": SMALL["boosted_trees"]},
+    ]
+    many = [{"size": at % 37, "town": f"t{at % 41}", "street": f"s{at % 31}"} for at in range(240)]
+    blend = {"algorithm": "blend", "params": {"members": members}, "rows": many}
+    yield (
+        blend | {"labels": [at % 41 % 3 for at in range(240)]},
+        "/predict",
+        ask | {"rows": many[:2]},
+    )
     cut = {"algorithm": "svm", "scale": "rank", "threshold": "f1"}
     yield cut | {"rows": rows, "labels": [True, False] * 9}, "/predict", ask
     for name in KERNELS:

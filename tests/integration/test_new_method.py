@@ -31,7 +31,7 @@ class LeastSquares(Classifier):
 
     @classmethod
     def proposals(cls, outlook, asked):
-        return [Proposal(cls, 0, params={"ridge": 0.5})]
+        return [Proposal(cls, -1, params={"ridge": 0.5})]
 '''
 LINE = "from bunrui.learners.least_squares import LeastSquares as LeastSquares\n"
 

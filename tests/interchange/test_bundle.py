@@ -25,7 +25,7 @@ WIDE = b"".join(b"%d %d:1 %d:2\n" % (at % 2, at + 1, 3000 - at % 2) for at in ra
 
 
 def test_the_cases_cover_every_algorithm():
-    assert {training["algorithm"] for training, _, _ in CASES} == LEARNERS.keys()
+    assert {training["algorithm"] for training, _, _ in CASES} == {*LEARNERS, "blend"}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,10 @@ def npy(array):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("algorithm", ["svm", "knn", "mlp", "piecewise_linear", "kernel_fisher"])
+@pytest.mark.parametrize(
+    "algorithm",
+    ["svm", "knn", "mlp", "piecewise_linear", "kernel_fisher", "boosted_trees", "learned_kernel"],
+)
 def test_an_array_of_a_wrong_shape_or_type_is_refused(algorithm):
     parts = parts_of(exported(trained(algorithm, *mixed(size=45)), "bundle"))
     for name in (name for name in parts if name.endswith(".npy")):
@@ -68,6 +71,14 @@ def test_an_array_of_a_wrong_shape_or_type_is_refused(algorithm):
         for wrong in (array[None], array.astype(str), array.astype(object), parts[name][:-1]):
             content = wrong if isinstance(wrong, bytes) else npy(wrong)
             refusal(read_model, zipped(parts | {name: content}), None)
+
+
+@pytest.mark.parametrize("name", ["lefts", "cuts", "inputs", "firsts", "recipes"])
+def test_trees_that_would_walk_outside_their_arrays_are_refused(name):
+    parts = parts_of(exported(trained("boosted_trees", *mixed(), params={"rounds": 2}), "bundle"))
+    array = np.load(io.BytesIO(parts[key := f"arrays/members.0.predictor.{name}.npy"]))
+    array[-1] = 0 if name in ("lefts", "cuts") else 99
+    assert refusal(read_model, zipped(parts | {key: npy(array)}), None).code == "invalid_model"
 
 
 def test_a_sparse_matrix_that_points_outside_itself_is_refused():

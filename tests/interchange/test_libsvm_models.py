@@ -98,7 +98,7 @@ def test_a_damaged_or_foreign_model_is_refused(libsvm, tmp_path):
     [
         (numbers, {"algorithm": "knn"}, "any algorithm but svm"),
         (numbers, {"params": {"kernel": "laplacian"}}, "the laplacian kernel"),
-        (numbers, {"scale": "rank"}, "rank scaling"),
+        (numbers, {"scale": "rank"}, "rank, robust or piecewise scaling"),
         (numbers, {"threshold": 0.3}, "a threshold"),
         (mixed, {}, "not numbers, such as 'town'"),
     ],

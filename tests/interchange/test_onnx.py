@@ -28,7 +28,8 @@ def check(pipeline, content, rows):
     label, scores, probabilities = run(content, rows)
     assert label.tolist() == labels(pipeline, rows)
     expected = decided(pipeline, rows)
-    np.testing.assert_allclose(scores, expected[0], atol=1e-3 if len(rows) >= 128 else 1e-7)
+    exact = 1e-5 if b"TreeEnsemble" in content else 1e-7  # ONNX adds leaves up in float32
+    np.testing.assert_allclose(scores, expected[0], atol=1e-3 if len(rows) >= 128 else exact)
     np.testing.assert_allclose(probabilities, expected[2], atol=1e-3)
 
 
@@ -106,3 +107,26 @@ def test_what_cannot_be_expressed_is_named():
     assert "sequence rows" in refusal(exported, dna, "onnx").detail
     dated = Trained(file="day,label\n2026-01-01,a\n2026-06-01,b\n", types={"day": "date"})
     assert "dates or text, as in 'day'" in refusal(exported, dated, "onnx").detail
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_blend_of_every_encoding(classes):
+    members = [
+        {"algorithm": "logistic", "scale": "piecewise", "weight": 0.5},
+        {"algorithm": "boosted_trees", "params": {"rounds": 20, "pairs": 4}},
+        {"algorithm": "mlp", "scale": "robust", "params": {"epochs": 3}},
+    ]
+    model = trained("blend", *mixed(classes, 400), params={"members": members})
+    check(model.stored, exported(model, "onnx"), mixed(classes, 120, 1)[0])
+
+
+def test_labels_that_weights_choose():
+    rows, targets = numbers(size=3000)
+    rows, targets = (
+        rows[:, :1] + np.random.default_rng(5).normal(0, 2, (3000, 1)),
+        np.where(np.arange(3000) % 4 == 0, targets, 0),
+    )
+    targets = np.where((targets > 0) & (np.arange(3000) % 8 == 0), targets, 0)
+    model = trained("logistic", rows + 1.2 * (targets > 0)[:, None], targets, threshold="auto")
+    assert model.stored.decision.by_weights
+    check(model.stored, exported(model, "onnx"), rows[:120] + 3)

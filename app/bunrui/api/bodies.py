@@ -187,7 +187,7 @@ def _value(name: str, text: str, types: set[str]) -> Any:
         return [text]
     if name == "validation" and text.isdecimal():
         types = {"integer"}
-    if name == "threshold" and text != "f1":
+    if name == "threshold" and text not in ("f1", "auto"):
         types = {"number", "object"}
     if "string" in types:
         return text

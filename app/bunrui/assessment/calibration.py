@@ -1,7 +1,7 @@
 """Probabilities from a model's evidence: a score a class, or a decision for each pair of them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,13 +28,19 @@ class Calibration:
     duel_slopes: Array | float = 3.0
 
     @classmethod
-    def fit(cls, evidence: Array, targets: Array, frequencies: Array) -> Self:
+    def fit(
+        cls, evidence: Array, targets: Array, frequencies: Array, may_be_unbiased: bool = False
+    ) -> Self:
         """`frequencies` are the classes' shares of all rows, scored or not."""
         step = 1 + len(targets) * len(frequencies) // _MOST_CELLS
         evidence, targets = evidence[::step], targets[::step]
         duel_slopes = _duel_slopes(evidence, targets) if evidence.ndim == 3 else 0.0
         scores = _coupled(evidence, duel_slopes) if evidence.ndim == 3 else evidence
-        slope, biases = _fit_softmax(scores, targets, frequencies)
+        slope, biases, loss = _fit_softmax(scores, targets, frequencies, np.log(frequencies))
+        if may_be_unbiased and len(frequencies) > 2:
+            # Each bias is one more thing to get wrong, so it must gain its share, as Akaike has it.
+            *plain, own = _fit_softmax(scores, targets, frequencies, None)
+            slope, biases = plain if own <= loss + len(frequencies) - 1 else (slope, biases)
         return cls(slope=slope, biases=biases, duel_slopes=duel_slopes)
 
     def probabilities(self, evidence: Array) -> Array:
@@ -72,8 +78,14 @@ def _duel_slopes(duels: Array, targets: Array) -> Array:
     return np.triu(slopes) + np.triu(slopes, 1).T
 
 
-def _fit_softmax(scores: Array, targets: Array, frequencies: Array) -> tuple[float, Array]:
-    """Newton's method on the log loss, with Platt's softened targets so that it stays finite."""
+def _fit_softmax(
+    scores: Array, targets: Array, frequencies: Array, usual: Array | None
+) -> tuple[Any, Any, float]:
+    """Newton's method on the log loss, with Platt's softened targets so that it stays finite.
+
+    Gives the slope, the biases and the loss. Few rows say little about the biases, so they are
+    drawn towards the `usual`, and with None there are none.
+    """
     size, classes = scores.shape
     scores = scores - scores.max(axis=1, keepdims=True)
     unit = float(-scores.mean()) or 1.0
@@ -81,10 +93,9 @@ def _fit_softmax(scores: Array, targets: Array, frequencies: Array) -> tuple[flo
     doubt = 2 / (size + 2)
     wanted = np.tile(doubt * frequencies, (size, 1))
     wanted[np.arange(size), targets] += 1 - doubt
-    # Few rows say little about the biases, so they are drawn towards the classes' frequencies.
-    prior, pull = np.log(frequencies), np.append(1e-6, np.where(counts > 0, 0.3, 1e3))
-    if classes > 200:
-        pull[1:] = np.inf  # too many to solve for
+    prior, pull = 0.0 if usual is None else usual, np.append(1e-6, np.where(counts > 0, 0.3, 1e3))
+    if usual is None or classes > 200:  # too many to solve for
+        pull[1:] = np.inf
 
     def loss(point: Array) -> tuple[float, Array]:
         shares = softmax(point[0] * scores + prior + point[1:])
@@ -105,7 +116,7 @@ def _fit_softmax(scores: Array, targets: Array, frequencies: Array) -> tuple[flo
         gain, point, value, shares = value - lower, tried, lower, their_shares
         if gain < 1e-6 * size:
             break
-    return float(point[0] / unit), prior + point[1:]
+    return float(point[0] / unit), prior + point[1:], value
 
 
 def _newton_step(scores: Array, shares: Array, wanted: Array, point: Array, pull: Array) -> Array:

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bunrui.assessment.calibration import Calibration
-from bunrui.assessment.metrics import precision_recall
+from bunrui.assessment.metrics import precision_recall, ranks_better_than_chance
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.training import Threshold
+from bunrui.schemas.training import Target, Threshold
 
 _MOST_CONFORMAL_ROWS = 20_000
+_FADING = 0.1, 0.25
+"""Between these shares of the rarer class, its cut moves from that of the best F1 to a half."""
+_LEAST_NAMED = 0.2
+"""For each row outside the largest class, how many at least are labelled so."""
 
 
 class Policy(NamedTuple):
@@ -28,22 +32,32 @@ class Decision:
     calibration: Calibration = field(default_factory=Calibration)
     weights: Array | None = None
     """The label has the largest weight × probability."""
+    by_weights: bool = False
+    """Whether the weights choose it, and do not just describe the choice that the scores made."""
     positive: int | None = None
     threshold: float | None = None
     own_probabilities: list[Array] | None = None
     """For each class, its held-out rows' probabilities of it, sorted. None if uncalibrated."""
 
+    @property
+    def overrides_scores(self) -> bool:
+        return self.by_weights or self.threshold is not None
+
     @classmethod
     def fit(cls, best: Array, evidence: Array, targets: Array, policy: Policy) -> Self:
         """From held-out rows: the method's own label, its evidence, and the true class."""
-        calibration = Calibration.fit(evidence, targets, policy.frequencies)
+        calibration = Calibration.fit(
+            evidence, targets, policy.frequencies, not policy.favours_some_classes
+        )
         decision = cls(calibration=calibration, positive=policy.positive)
         shares = calibration.probabilities(evidence)
-        if policy.threshold is not None:
+        if policy.threshold == "auto":
+            decision = decision._for_uneven_classes(best, shares, targets, policy.frequencies)
+        elif policy.threshold is not None:
             found = targets == policy.positive
             cut = _cut(shares[:, policy.positive], found, policy.threshold)
             decision = replace(decision, threshold=cut)
-        elif policy.favours_some_classes:
+        if policy.favours_some_classes and not decision.overrides_scores:
             weights = np.exp(-np.asarray(calibration.biases))
             decision = replace(decision, weights=weights / weights.min())
         own = decision._consistent(shares, best)[np.arange(len(targets)), targets]
@@ -52,6 +66,28 @@ class Decision:
         kept = [np.sort(of[:: 1 + len(of) // most]) for of in by_class]
         return replace(decision, own_probabilities=kept)
 
+    def _for_uneven_classes(
+        self, best: Array, shares: Array, targets: Array, frequencies: Array
+    ) -> Self:
+        """Leans towards a rare class, and sees to it that a useful ranking shows in the labels."""
+        most = int(frequencies.argmax())
+        others, rest = targets != most, 1 - frequencies[most]
+        against = np.delete(shares, most, axis=1).max(axis=1) / shares[:, most]
+        if not ranks_better_than_chance(against, others):
+            return self
+        odds = float(np.quantile(against, 1 - _LEAST_NAMED * rest, method="lower")) * (1 - 1e-9)
+        silent = np.mean(best != most) < _LEAST_NAMED * rest
+        if self.positive is None:
+            weights = np.where(np.arange(len(frequencies)) == most, 1.0, 1 / min(odds, 1))
+            return replace(self, weights=weights, by_weights=True) if silent else self
+        precision, recall, _ = precision_recall(against, others)
+        # For true probabilities, the cut with the best F1 is half of that F1.
+        for_f1 = float((precision * recall / (precision + recall + 1e-300)).max())
+        cut = min(float(np.interp(rest, _FADING, [for_f1, 0.5])), odds / (1 + odds))
+        if cut >= 0.5 and not silent:
+            return self
+        return replace(self, threshold=1 - cut if self.positive == most else cut)
+
     def decide(
         self, best: Array, evidence: Array, threshold: float | None = None
     ) -> tuple[Array, Array]:
@@ -59,12 +95,12 @@ class Decision:
         shares = self._consistent(self.calibration.probabilities(evidence), best)
         cut = self.threshold if threshold is None else threshold
         if cut is None or self.positive is None:
-            return best, shares
+            return (shares * self.weights).argmax(axis=1) if self.by_weights else best, shares
         return np.where(shares[:, self.positive] >= cut, self.positive, 1 - self.positive), shares
 
     def _consistent(self, shares: Array, best: Array) -> Array:
         """Where other classes are likelier than the label, they and it share alike, label first."""
-        if self.threshold is not None:
+        if self.overrides_scores:
             return shares
         weights = np.ones(shares.shape[1]) if self.weights is None else self.weights
         worth = shares * weights
@@ -104,9 +140,10 @@ def _cut(shares: Array, found: Array, wanted: Threshold) -> float:
     precision, recall, cuts = precision_recall(shares, found)
     if wanted == "f1":
         at = int((precision * recall / (precision + recall + 1e-300)).argmax())
-    elif wanted.recall is not None:
+    elif isinstance(wanted, Target) and wanted.recall is not None:
         at = int((recall >= wanted.recall).argmax())
     else:
+        assert isinstance(wanted, Target)
         reached = np.flatnonzero(precision >= (wanted.precision or 0))
         at = int(reached[recall[reached].argmax()] if len(reached) else precision.argmax())
     return float(cuts[at] + cuts[min(at + 1, len(cuts) - 1)]) / 2

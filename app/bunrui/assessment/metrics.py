@@ -31,6 +31,17 @@ def roc_curve(scores: Array, found: Array) -> tuple[Array, Array]:
     return np.append(0, misses / max(misses[-1], 1)), np.append(0, hits / max(hits[-1], 1))
 
 
+def ranks_better_than_chance(scores: Array, found: Array) -> bool:
+    """Whether the ROC AUC is over a half by two standard errors, as Mann and Whitney give them."""
+    hits, others = np.count_nonzero(found), np.count_nonzero(~found)
+    if not (hits and others):
+        return False
+    false, true = roc_curve(scores, found)
+    return bool(
+        np.trapezoid(true, false) - 0.5 > 2 * math.sqrt((len(found) + 1) / (12 * hits * others))
+    )
+
+
 def ranking_quality(
     metric: Metric, scores: Array, targets: Array, positive: int | None
 ) -> float | None:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.data.schema import Cells
+from bunrui.data.wording import WORD_BUCKETS
 from bunrui.kernels.items import hashes
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.hashing import row_hashes
@@ -119,7 +120,10 @@ def _numbered(
 def fingerprints(cells: Cells) -> Array:
     """A 64-bit hash of each row's values."""
     total, width = hashes(cells.numbers), cells.numbers.shape[1]
-    for block in (cells.codes + 3.0, *cells.texts):
+    for block in (
+        cells.codes + 3.0,
+        *(text[:, :WORD_BUCKETS].astype(float) for text in cells.texts),
+    ):
         total, width = total + row_hashes(block, width), width + block.shape[1]
     return total
 

@@ -6,6 +6,8 @@ from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, is_spars
 from bunrui.schemas.training import Scale
 
 _MEDIAN_ROWS, _RANKED_ROWS = 100_000, 20_000
+_RAMPS_A_COLUMN, _MOST_RAMPS, _ROWS_A_RAMP = 10, 500, 100
+SOFT_LIMIT = 4.0
 
 
 def imputed(numbers: Array, medians: Array) -> Array:
@@ -40,7 +42,33 @@ def dense_scaling(numbers: Array, scale: Scale) -> tuple[Array, Array]:
     offsets = (numbers[part] - first for part in parts)
     mean = first + sum(np.ones(len(offset)) @ offset for offset in offsets) / len(numbers)
     squares = sum(np.einsum("ij,ij->j", d, d) for part in parts for d in [numbers[part] - mean])
-    return mean, np.sqrt(squares / len(numbers))
+    deviation = np.sqrt(squares / len(numbers))
+    if scale not in ("robust", "piecewise"):
+        return mean, deviation
+    low, middle, high = _quantiles(numbers, np.array([0.1, 0.5, 0.9])).T
+    # A normal's deciles are 2.56 deviations apart.
+    return middle, np.where(high > low, (high - low) / 2.56, deviation)
+
+
+def softened(scaled: Array) -> Array:
+    """Nearly unchanged near 0, and never past the limit."""
+    return scaled / np.sqrt(1 + np.square(scaled / SOFT_LIMIT))
+
+
+def _quantiles(numbers: Array, shares: Array) -> Array:
+    ordered = np.sort(numbers[:: 1 + numbers.size // (100 * _RANKED_ROWS)].T)
+    return ordered[:, (shares * (ordered.shape[1] - 1)).round().astype(np.intp)]
+
+
+def ramp_ends(numbers: Array) -> tuple[Array, Array, Array]:
+    """Each ramp's column, start and end. A column's ramps hold equal shares of the rows."""
+    most = min(
+        _RAMPS_A_COLUMN, len(numbers) // _ROWS_A_RAMP, _MOST_RAMPS // max(numbers.shape[1], 1)
+    )
+    knots = _quantiles(numbers, np.linspace(0.005, 0.995, most + 1))
+    rises = np.diff(knots) > 0
+    column, at = np.nonzero(rises & (rises.sum(axis=1, keepdims=True) > 1))
+    return column, knots[column, at], knots[column, at + 1]
 
 
 def rank_scaling(numbers: Array) -> list[Array]:
@@ -66,7 +94,7 @@ def sparse_spreads(numbers: Matrix, scale: Scale) -> Array:
     """Scaling that keeps zeros at zero."""
     if scale == "none":
         return np.ones(numbers.shape[1])
-    if scale in ("minmax", "rank"):
+    if scale != "standard":
         return abs(numbers).max(axis=0).toarray()
     size, width = numbers.shape
     mean = numbers.sum(axis=0) / size

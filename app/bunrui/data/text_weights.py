@@ -3,30 +3,37 @@
 import numpy as np
 from scipy import sparse
 
-from bunrui.numerics.arrays import Array, Matrix, squared_norms
+from bunrui.data.wording import BUCKETS, WORD_BUCKETS
+from bunrui.numerics.arrays import Array, Matrix
 
-_MOST_NGRAMS = 20_000
 _ROWS_TO_DROP_SINGLES = 200
+_CELLS_TO_REPAY_A_TABLE = 50_000
 
 
-def fit_ngrams(counts: Matrix, columns: int) -> tuple[Array, Array]:
-    """The buckets kept, in order, and their weights. `columns` of text share the width."""
-    buckets, rows = np.unique(counts.indices, return_counts=True)
-    kept = np.sort(np.argsort(-rows, kind="stable")[: _MOST_NGRAMS // columns])
-    if counts.shape[0] >= _ROWS_TO_DROP_SINGLES and (rows > 1).any():
-        kept = kept[rows[kept] > 1]
-    if not len(kept):
+def fit_ngrams(counts: Matrix, words: int, characters: int) -> tuple[Array, Array]:
+    """The commonest buckets of each kind, in order, and their weights."""
+    rows = np.bincount(counts.indices, minlength=BUCKETS)
+    seen = np.flatnonzero(rows > (counts.shape[0] >= _ROWS_TO_DROP_SINGLES and rows.max() > 1))
+    ranked = seen[np.argsort(-rows[seen], kind="stable")]
+    kinds = ranked[ranked < WORD_BUCKETS][:words], ranked[ranked >= WORD_BUCKETS][:characters]
+    if not len(kept := np.sort(np.concatenate(kinds))):
         return np.zeros(1, np.int64), np.ones(1)
-    return buckets[kept], 1 + np.log((1 + counts.shape[0]) / (1 + rows[kept]))
+    return kept, 1 + np.log((1 + counts.shape[0]) / (1 + rows[kept]))
 
 
 def weighted_ngrams(counts: Matrix, buckets: Array, weights: Array) -> Matrix:
-    """Each row has length 1, or 0 if it has no known n-gram."""
-    cells = counts.tocoo()
-    column = np.searchsorted(buckets, cells.col).clip(max=len(buckets) - 1)
-    known = buckets[column] == cells.col
-    row, column = cells.row[known], column[known]
-    values = (1 + np.log(cells.data[known])) * weights[column]
-    matrix = sparse.csr_array((values, (row, column)), shape=(counts.shape[0], len(buckets)))
-    matrix.data /= np.repeat(np.sqrt(squared_norms(matrix)), np.diff(matrix.indptr))
-    return matrix
+    """A row's words have length 1, as do its characters, or 0 if none is known."""
+    if counts.nnz > _CELLS_TO_REPAY_A_TABLE:
+        table = np.zeros(BUCKETS, np.int32)
+        table[buckets] = np.arange(len(buckets))
+        column = table[counts.indices]
+    else:
+        column = np.searchsorted(buckets, counts.indices).clip(max=len(buckets) - 1)
+    known = np.flatnonzero(buckets[column] == counts.indices)
+    column, ends = column[known], np.searchsorted(known, counts.indptr).astype(column.dtype)
+    values = (1 + np.log(counts.data[known], dtype=float)) * weights[column]
+    kind = np.arange(0, 2 * counts.shape[0], 2).repeat(np.diff(ends)) + (
+        buckets[column] >= WORD_BUCKETS
+    )
+    values /= np.sqrt(np.bincount(kind, values * values))[kind]
+    return sparse.csr_array((values, column, ends), shape=(counts.shape[0], len(buckets)))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 import zlib
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy import sparse
@@ -12,10 +12,15 @@ from scipy import sparse
 from bunrui.data.dates import looks_like_date
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Levels
-from bunrui.numerics.arrays import Matrix
+from bunrui.numerics.arrays import Matrix, batches
+from bunrui.numerics.threads import spread
 from bunrui.schemas.rows import ColumnType
 
-BUCKETS = 1 << 20
+WORD_BUCKETS = 1 << 20
+BUCKETS = 2 * WORD_BUCKETS
+"""Those of words, and then those of characters."""
+_SPELT_CHARACTERS = 240
+"""Of each text. In a long one the words say enough."""
 
 # Thai, Lao, Burmese, Khmer, kana and Han have no spaces, so each character is a token.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -23,7 +28,7 @@ _TOKEN = re.compile(
     f"[{_UNSPACED}]|(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+|[^\\w\\s.,、。]"
 )
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
-_FEW_PHRASES = 10
+_FEW_PHRASES, _MANY_PHRASES = 10, 100
 
 
 def type_of_texts(sample: Sequence[str], distinct: int, filled: int) -> ColumnType:
@@ -32,18 +37,45 @@ def type_of_texts(sample: Sequence[str], distinct: int, filled: int) -> ColumnTy
         return "date"
     words = [len(text.split()) + len(_UNSPACED_CHARACTER.findall(text)) / 3 for text in sample]
     varied = distinct > _FEW_PHRASES or (distinct > 1 and 2 * distinct > filled)
-    return "text" if varied and np.mean(words) >= 3 else "category"
+    # Short phrases that seldom repeat, but whose words do, as in "red shoes" and "blue shoes".
+    tokens = [token for text in sample for token in text.casefold().split()]
+    phrases = distinct > max(_MANY_PHRASES, filled // 5) and 2 * len(set(tokens)) < len(tokens)
+    return (
+        "text"
+        if (varied and np.mean(words) >= 3) or (phrases and np.mean(words) > 1.5)
+        else "category"
+    )
 
 
 def ngram_counts(column: Levels) -> Matrix:
-    """Rows × BUCKETS: how often each token, and each pair of neighbours, comes."""
+    """Rows × BUCKETS: how often each token, pair of tokens and run of 2 to 5 characters comes."""
+    texts = [
+        unicodedata.normalize("NFKC", value_text(value)).casefold()
+        for value in [*column.values, ""]
+    ]
+    parts = spread(lambda part: _counted(texts[part]), batches(len(texts), 1, 1000))
+    return (parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr"))[column.codes]
+
+
+def _counted(texts: list[str]) -> Matrix:
     buckets: list[int] = []
-    ends = [0]
-    for value in [*column.values, ""]:
-        tokens = _TOKEN.findall(unicodedata.normalize("NFKC", value_text(value)).casefold())
-        grams = [*tokens, *map(" ".join, pairwise(tokens))]
-        buckets += [zlib.crc32(gram.encode()) % BUCKETS for gram in grams]
-        ends.append(len(buckets))
-    counts = sparse.csr_array((np.ones(len(buckets)), buckets, ends), (len(ends) - 1, BUCKETS))
-    counts.sum_duplicates()
-    return counts[column.codes]
+    sizes = []
+    for text in texts:
+        tokens = [token.encode() for token in _TOKEN.findall(text)]
+        buckets += map(zlib.crc32, chain(tokens, map(b" ".join, pairwise(tokens))))
+        sizes.append(max(2 * len(tokens) - 1, 0))
+    starts = np.arange(len(texts)) * BUCKETS
+    places = [starts.repeat(sizes) + np.array(buckets, np.int64) % WORD_BUCKETS]
+    spelt = [f" {' '.join(text[:_SPELT_CHARACTERS].split())} " if text else "" for text in texts]
+    letters = np.frombuffer("".join(spelt).encode("utf-32-le", "replace"), np.uint32)
+    owners, hashes = (starts + WORD_BUCKETS).repeat([len(text) for text in spelt]), letters
+    for more in range(1, 5):  # in 32 bits, by multiplying with odd numbers
+        hashes = (hashes[:-1] * np.uint32(0x01000193) + letters[more:] + np.uint32(1)) * np.uint32(
+            0x9E3779B1
+        )
+        whole = owners[more:] == owners[:-more]
+        places.append((owners[more:] + (hashes >> 12))[whole])
+    found, counts = np.unique(np.concatenate(places), return_counts=True)
+    ends = np.searchsorted(found, np.append(starts, len(texts) * BUCKETS)).astype(np.int32)
+    cells = counts.astype(np.float32), (found % BUCKETS).astype(np.int32), ends
+    return sparse.csr_array(cells, (len(texts), BUCKETS))

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from bunrui.errors import InputError
+from bunrui.fitting.plan import Blend, Plan
 from bunrui.fitting.search.auto import Auto
 from bunrui.fitting.search.candidates import grid
 from bunrui.kernels import KERNELS
@@ -18,13 +19,15 @@ from bunrui.schemas.service import Catalogue, MethodInfo
 from bunrui.schemas.training import TrainRequest
 
 
-def check_request(request: TrainRequest) -> Learner | Auto:
+def check_request(request: TrainRequest) -> Learner | Auto | Plan:
     """Everything that can be refused without reading the data."""
-    learner: Learner | Auto
+    learner: Learner | Auto | Plan
     if request.search or request.search_by == "bound":
         learner = grid(request)[0].learner
     elif request.algorithm == "auto":
-        learner = _auto(request)
+        learner = _parsed(Auto, request)
+    elif request.algorithm == "blend":
+        learner = Plan.of_blend(_parsed(Blend, request), request.seed)
     else:
         learner = make_learner(request.algorithm, request.params, request.seed)
     pairings = (request.paired_rows is not None) + bool(request.paired_columns)
@@ -35,15 +38,15 @@ def check_request(request: TrainRequest) -> Learner | Auto:
     return learner
 
 
-def _auto(request: TrainRequest) -> Auto:
+def _parsed(kind: type, request: TrainRequest) -> Any:
     try:
-        return TypeAdapter(Auto).validate_python(request.params)
+        return TypeAdapter(kind).validate_python(request.params)
     except ValidationError as error:
         raise invalid(error.errors(), within="params") from None
 
 
 def _kind(method: Any) -> str:
-    if method is Auto:
+    if method in (Auto, Blend):
         return "classifier"
     if issubclass(method, Learner):
         return "classifier" if issubclass(method, Classifier) else "projection"
@@ -63,4 +66,6 @@ def catalogue(ref_template: str = "#/$defs/{model}") -> Catalogue:
             for name, method in methods.items()
         ]
 
-    return Catalogue(algorithms=entries({"auto": Auto, **LEARNERS}), kernels=entries(KERNELS))
+    return Catalogue(
+        algorithms=entries({"auto": Auto, **LEARNERS, "blend": Blend}), kernels=entries(KERNELS)
+    )

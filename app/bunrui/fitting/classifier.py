@@ -1,8 +1,8 @@
 """From a request to a chosen, validated and fitted classifier."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,28 +11,26 @@ from bunrui.assessment.drift import Histograms
 from bunrui.data.folds import Folds, fingerprints, forward_folds, make_folds
 from bunrui.data.selection import LabelledData
 from bunrui.errors import InputError
-from bunrui.fitting.executor import Progress
+from bunrui.fitting.executor import Deadline, OutOfTimeError, Progress
 from bunrui.fitting.experiment import Experiment
-from bunrui.fitting.fits import Result, Stages, fit_classifier, prepared
-from bunrui.fitting.search.auto import Auto, AutoSearch, OutOfTimeError
+from bunrui.fitting.fits import Order, Result, Stages, fit_plans, prepared
+from bunrui.fitting.plan import Plan
+from bunrui.fitting.search.auto import Auto, AutoSearch
 from bunrui.fitting.search.candidates import Candidate, grid
 from bunrui.fitting.search.grid_search import best_validated, lowest_bound
 from bunrui.fitting.search.leaderboard import SearchResult
 from bunrui.fitting.validation import Validated, validate
-from bunrui.learners.task import Task
-from bunrui.model.model import Model, imputation_warnings
+from bunrui.learners.task import Fitted, Task
+from bunrui.model.model import Model
 from bunrui.model.sample import Sample
 from bunrui.schemas.training import Metric, Threshold, TrainRequest
 
-_RARE = 0.1
-_IMPORTANCE_EFFORT = 3e9
-_EFFORT_A_SECOND = 1e8
-# Shares of auto's budget.
-_SEARCH_ENDS_BY, _RESTARTS_PAST, _REFUSED_PAST = 0.95, 1.12, 1.2
-_WORTH_A_RESTART = 0.06
-_PLANNED = 0.9
-"""Of the time that the search leaves."""
-_MUCH_QUICKER = 3
+_IMPORTANCE_EFFORT, _EFFORT_A_SECOND = 3e9, 5e8
+# Shares of auto's budget: when it plans to end, when fits are cut short, and when it starts afresh.
+_PLANNED_END, _LAST_STEP, _GIVES_UP_AT = 0.93, 1.05, 1.1
+_A_FRESH_START = 0.05
+_MOST_FOR_READING = 0.2
+"""Reading for longer is on top of the budget."""
 
 
 class ClassifierTraining:
@@ -40,22 +38,19 @@ class ClassifierTraining:
         self.data, self.request, self.stages = data, request, stages
         self.hashes = fingerprints(data.cells)
         self.frequencies = np.bincount(data.targets) / len(data.targets)
-        self.positive = self._positive()
-        rare = (
-            request.algorithm == "auto"
-            and len(data.classes) == 2
-            and self.frequencies.min() < _RARE
-        )
-        metric: Metric = request.metric or ("average_precision" if rare else "accuracy")
-        wants_cut = self.positive is not None and (
-            metric == "f1" or (rare and "accuracy" not in metric)
-        )
-        folds = self._folds()
+        self.positive, is_auto, folds = self._positive(), request.algorithm == "auto", self._folds()
+        metric: Metric = request.metric or ("log_loss" if is_auto else "accuracy")
         validated = request.validation != "none" and folds.count > 0
         self.threshold: Threshold | None = request.threshold
-        if self.threshold is None and wants_cut and validated:
-            self.threshold = "f1"
-        if not (validated or isinstance(self.threshold, float | int | None)):
+        self.settings: dict[str, Any] = {"metric": metric} if is_auto else {}
+        if self.threshold is None and validated:
+            if metric == "f1" and self.positive is not None:
+                self.threshold = self.settings["threshold"] = "f1"
+            elif is_auto and metric in ("log_loss", "roc_auc", "average_precision"):
+                self.threshold = self.settings["threshold"] = "auto"
+        if not (
+            validated or self.threshold == "auto" or isinstance(self.threshold, float | int | None)
+        ):
             raise InputError("This threshold is chosen on held-out rows, so it needs validation.")
         self.experiment = Experiment(
             data, folds, validated, metric, self.positive, request.seed, stages.executor
@@ -64,7 +59,7 @@ class ClassifierTraining:
     def _positive(self) -> int | None:
         request, classes = self.request, self.data.classes
         if len(classes) > 2:
-            if request.positive is not None or request.threshold is not None:
+            if request.positive is not None or request.threshold not in (None, "auto"):
                 raise InputError(f"positive and threshold need two classes, not {len(classes)}.")
             return None
         if request.positive is None:
@@ -80,17 +75,22 @@ class ClassifierTraining:
             return forward_folds(data.moments, data.targets, validation)
         return make_folds(self.hashes, data.targets, validation, request.seed, data.groups)
 
-    def named(self) -> Result:
+    def named(self, blend: Plan | None = None) -> Result:
         request = self.request
-        candidates = [self._prepared(candidate) for candidate in grid(request)]
+        candidates = [self._prepared(one) for one in (blend.candidates if blend else grid(request))]
         for candidate in candidates:
             self.stages.require_room(candidate.learner, self.data, len(self.data.classes))
-        if not request.search:
-            return self._finish(SearchResult(candidates[0]))
-        self.stages.expect(weight := 1 + len(candidates) // 2 + self.experiment.folds.count)
-        search = lowest_bound if request.search_by == "bound" else best_validated
+        if blend is not None:
+            members = zip(candidates, (weight for _, weight in blend.members), strict=True)
+            found = SearchResult(replace(blend, members=tuple(members)))
+        elif request.search:
+            self.stages.expect(weight := 1 + len(candidates) // 2 + self.experiment.folds.count)
+            search = lowest_bound if request.search_by == "bound" else best_validated
+            found = search(self.experiment, candidates, self.stages.begin("searching", weight))
+        else:
+            found = SearchResult(Plan.of(candidates[0]))
         return self._finish(
-            search(self.experiment, candidates, self.stages.begin("searching", weight))
+            found, self._validate(found, _IMPORTANCE_EFFORT, Deadline()), Deadline()
         )
 
     def _prepared(self, candidate: Candidate) -> Candidate:
@@ -98,99 +98,105 @@ class ClassifierTraining:
 
     def automatic(self, auto: Auto, started: float) -> Result:
         request, budget = self.request, self.request.budget
+        spent = min(time.monotonic() - started, _MOST_FOR_READING * budget)
+        planned, last_step, give_up = (
+            Deadline(s * budget - spent) for s in (_PLANNED_END, _LAST_STEP, _GIVES_UP_AT)
+        )
         self.stages.require_room(None, self.data, len(self.data.classes))
         self.stages.expect(weight := 2 * (self.experiment.folds.count + 1))
         scale = request.scale if "scale" in request.model_fields_set else None
-        progress = self.stages.begin("searching", weight)
         search = AutoSearch(
-            self.experiment, auto.algorithms, scale, started + _SEARCH_ENDS_BY * budget, progress
+            self.experiment, auto, scale, planned, self.stages.begin("searching", weight)
         )
         search.run()
-        quickest = search.costs.to_finish(winners) if (winners := search.winners(0)) else 0
-        spent = time.monotonic() - started
-        if quickest > max(_REFUSED_PAST * budget - spent, 1):
-            raise InputError(
-                f"These rows need a budget of about {2 * (spent + quickest):.0f} seconds, "
-                f"not {budget:g}; raise it, or name an algorithm.",
-                code="budget_too_small",
-            )
-        allowed = _PLANNED * max(budget - spent, 0)
-        found, effort = search.result(allowed), _EFFORT_A_SECOND * budget
-
-        def check_time(may_end_in: float) -> None:
-            """Gives up only if going on would end later than starting again."""
-            if (
-                time.monotonic() + quickest > started + max(_RESTARTS_PAST * budget, 1)
-                and may_end_in > quickest + _WORTH_A_RESTART * budget
-            ):
-                raise OutOfTimeError
-
-        has_fallback = _MUCH_QUICKER * quickest < search.costs.to_finish(search.winners(allowed))
+        found, began = search.result(planned.left), time.monotonic()
         try:
-            return self._finish(found, effort, check_time if has_fallback else None)
-        except OutOfTimeError:
-            return self._finish(search.result(0), 0)
+            validated = self._validate(found, _EFFORT_A_SECOND * budget, last_step, give_up)
+        except (
+            OutOfTimeError
+        ):  # a method that cannot stop part of the way was slower than it seemed
+            found, began = search.result(_A_FRESH_START * budget), time.monotonic()
+            validated, last_step = self._validate(found, 0, Deadline()), Deadline()
+        if validated and validated.fit and found.final.rows is None:
+            # The holdout's fit has shown what the final one would take, and can stand in for it.
+            size = len(self.experiment.folds.splits()[0].train)
+            needed = (
+                min(time.monotonic() - began, 1.2 * validated.fit.seconds)
+                * self.data.cells.size
+                / size
+            )
+            if needed > last_step.left:
+                found = replace(found, final=replace(found.final, rows=size, is_blend=True))
+        return self._finish(
+            found, validated, last_step if validated and validated.fit else Deadline()
+        )
 
-    def _finish(
+    def _validate(
         self,
         found: SearchResult,
-        effort: float = _IMPORTANCE_EFFORT,
-        check_time: Callable[[float], None] | None = None,
+        effort: float,
+        last_step: Deadline,
+        give_up: Deadline | None = None,
+    ) -> Validated | None:
+        if not self.experiment.validated:
+            return None
+
+        def begin() -> Progress:
+            report = self.stages.begin("validating")
+
+            def progress(share: float) -> None:
+                report(share)
+                if give_up is not None and give_up.left < 0:
+                    raise OutOfTimeError
+
+            return progress
+
+        self.stages.expect(self.experiment.folds.count)
+        return validate(self.experiment, found, self._policy, begin, effort, last_step)
+
+    def _finish(
+        self, found: SearchResult, validated: Validated | None, last_step: Deadline
     ) -> Result:
-        data, validated = self.data, None
-        warnings = data.warnings + imputation_warnings(data.schema, data.cells) + found.warnings
-        if self.experiment.validated:
-            self.stages.expect(self.experiment.folds.count + len(found.by_fold))
-            validated = validate(
-                self.experiment,
-                found,
-                self._policy,
-                lambda: self._begin("validating", check_time),
-                min(effort, _IMPORTANCE_EFFORT),
+        data, plan, experiment = self.data, found.final, self.experiment
+        fit = validated and validated.fit
+        if not (fit and plan.rows and plan.rows <= len(experiment.folds.splits()[0].train)):
+            orders = [Order([plan], None, experiment.seed, last_step)]
+            ((fit,),) = experiment.executor.map(
+                fit_plans, data, orders, lambda: self.stages.begin("fitting")
             )
+        warnings = data.warnings + fit.model.gap_warnings(data.cells) + found.warnings
+        if plan.rows and plan.rows < data.cells.size and self.request.algorithm == "auto":
+            warnings.append(
+                f"It was fitted on a sample of {plan.rows:,} of the {data.cells.size:,} rows, "
+                "to keep to the budget; a larger one would use more."
+            )
+        if validated is not None:
             warnings += validated.warnings
         elif self.request.validation != "none":
             warnings.append("There are too few rows to validate the model, so it has no metrics.")
-        final = found.final
-        (fit,) = self.stages.executor.map(
-            fit_classifier,
-            data,
-            [(final, None, self.request.seed)],
-            lambda: self._begin("fitting", check_time),
-        )
-        fit = fit._replace(model=self._equipped(fit.model, validated))
+        facts: dict[str, Any] = fit.fitted[0].facts
+        if plan.is_blend:
+            facts = {"members": [_brief(own) for own in fit.fitted]}
         if found.leaderboard is not None:
-            fit.fitted.facts["leaderboard"] = found.leaderboard[:200]
-            fit.fitted.facts["searched_by"] = self.request.search_by
+            facts |= {"leaderboard": found.leaderboard[:200], "searched_by": self.request.search_by}
         return Result(
-            final.learner,
+            *plan.described([own.resolved for own in fit.fitted]),
             data,
-            final.scale,
-            *fit,
-            metric=self.experiment.metric,
+            fit._replace(model=self._equipped(fit.model, validated)),
+            facts,
+            metric=experiment.metric,
             metrics=validated.metrics if validated else None,
             importance=validated.importance if validated else None,
             scored=validated.scored if validated else None,
-            settings={"threshold": "f1", "metric": self.experiment.metric}
-            if self.threshold == "f1"
-            else {},
+            settings=self.settings
+            | ({"metric": experiment.metric} if self.threshold == "f1" else {}),
             warnings=warnings,
         )
 
-    def _policy(self, candidate: Candidate) -> Policy:
-        uneven = self.frequencies.max() > 1.25 * self.frequencies.min()
-        favours = candidate.learner.favours_some_classes(bool(uneven))
+    def _policy(self, plan: Plan) -> Policy:
+        uneven = bool(self.frequencies.max() > 1.25 * self.frequencies.min())
+        favours = any(one.learner.favours_some_classes(uneven) for one in plan.candidates)
         return Policy(self.frequencies, self.positive, self.threshold, favours)
-
-    def _begin(self, stage: str, check_time: Callable[[float], None] | None) -> Progress:
-        report = self.stages.begin(stage)
-
-        def progress(share: float) -> None:
-            report(share)
-            if check_time is not None:
-                check_time(self.stages.seconds_left())
-
-        return progress
 
     def _equipped(self, model: Model, validated: Validated | None) -> Model:
         """With all that the final model needs beyond its scores."""
@@ -208,7 +214,13 @@ class ClassifierTraining:
             model,
             decision=decision,
             seen=np.unique(self.hashes),
-            positions=None if data.cells.size == data.table_size else data.positions,
             sample=sample,
             histograms=Histograms.of(data.schema, data.cells, labels),
         )
+
+
+def _brief(fitted: Fitted) -> dict[str, Any]:
+    numbers = {
+        name: value for name, value in fitted.facts.items() if isinstance(value, int | float)
+    }
+    return {"converged": fitted.converged, **numbers}

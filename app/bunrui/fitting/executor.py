@@ -1,13 +1,33 @@
 """Where a training's independent fits run."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Progress: TypeAlias = Callable[[float], None]
 """Takes the share done, and raises if the work is to stop."""
+
+
+class Deadline:
+    """On the monotonic clock of whichever machine it is sent to."""
+
+    def __init__(self, seconds: float = math.inf) -> None:
+        self.at = time.monotonic() + seconds
+
+    @property
+    def left(self) -> float:
+        return self.at - time.monotonic()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Deadline, (self.left,)
+
+
+class OutOfTimeError(Exception):
+    pass
 
 
 class Executor:

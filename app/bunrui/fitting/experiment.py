@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from bunrui.data.folds import Folds
 from bunrui.data.selection import LabelledData
 from bunrui.fitting.executor import Executor
@@ -17,3 +19,13 @@ class Experiment:
     positive: int | None
     seed: int
     executor: Executor
+
+    @property
+    def has_holdout(self) -> bool:
+        """Whether one fit is validated, on rows like those that it was given."""
+        return self.validated and self.folds.count == 1 and not self.folds.forward
+
+
+def most_scored(classes: int) -> int:
+    """Of a fold's rows, where a table is too large for all of them to be worth the time."""
+    return int(np.clip(3_000_000 // classes, 3000, 25_000))

@@ -1,21 +1,23 @@
 """What training a classifier and training a projection share."""
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from bunrui.data.encoder import Encoder
+from bunrui.data.folds import stratified_sample
 from bunrui.data.selection import Features, LabelledData
-from bunrui.fitting.executor import Executor, Progress
+from bunrui.fitting.executor import Deadline, Executor, Progress
 from bunrui.fitting.memory import require_memory
+from bunrui.fitting.plan import Plan
 from bunrui.fitting.search.candidates import Candidate
 from bunrui.kernels.precomputed import check_square
 from bunrui.learners.base import Learner
 from bunrui.learners.task import Fitted, Task
 from bunrui.model.model import Member, Model
 from bunrui.numerics.arrays import Array
+from bunrui.numerics.threads import spread
 from bunrui.schemas.models import Importance, Metrics
 from bunrui.schemas.rows import STRUCTURES
 from bunrui.schemas.training import Metric, Scale
@@ -35,18 +37,19 @@ class Scored(NamedTuple):
 
 class Fit(NamedTuple):
     model: Model
-    fitted: Fitted
+    fitted: list[Fitted]
+    """For each member."""
     seconds: float
 
 
 @dataclass(frozen=True)
 class Result:
-    learner: Learner
-    data: Features
+    algorithm: str
+    params: dict[str, Any]
     scale: Scale
-    model: Model
-    fitted: Fitted
-    seconds: float
+    data: Features
+    fit: Fit
+    facts: dict[str, Any]
     metric: Metric | None = None
     metrics: Metrics | None = None
     importance: list[Importance] | None = None
@@ -67,7 +70,6 @@ class Stages:
     ) -> None:
         self.executor, self.memory_mb = executor or Executor(), memory_mb
         self.report, self.begun, self.expected = report, 0, 1
-        self._last_took, self._last_began = 0.0, time.monotonic()
 
     def require_room(self, learner: Learner | None, data: Features, classes: int) -> None:
         """Before any fit. The cells and the matrix made from them are held together."""
@@ -80,14 +82,7 @@ class Stages:
     def expect(self, more_fits: int) -> None:
         self.expected += more_fits
 
-    def seconds_left(self) -> float:
-        """If each fit that is left takes a little longer than the last. Infinite once one has."""
-        each, spent = 1.6 * self._last_took, time.monotonic() - self._last_began
-        return each * (self.expected - self.begun + 1) - spent if spent < each else math.inf
-
     def begin(self, stage: str, fits: int = 1) -> Progress:
-        now = time.monotonic()
-        self._last_took, self._last_began = now - self._last_began, now
         done, self.begun = self.begun, self.begun + fits
 
         def at(share: float) -> None:
@@ -108,25 +103,61 @@ def prepared(learner: AnyLearner, data: Features, scale: Scale) -> tuple[AnyLear
     return learner, scale if learner.takes == "vector" and not learner.in_own_units else "none"
 
 
-def fit_classifier(
-    data: LabelledData, order: tuple[Candidate, Array | None, int], progress: Progress
-) -> Fit:
-    """`order` has the candidate, a fold's rows or None for the final fit, and the seed."""
-    candidate, rows, seed = order
-    part = data if rows is None else data.take(rows)
-    encoder = Encoder.fit(part.cells, part.schema, candidate.scale)
-    task = Task(
-        encoder.encode(part.cells),
-        part.targets,
-        part.classes,
-        progress,
-        positions=part.positions,
-        seed=seed,
-        full_report=rows is None,
-        final_size=data.cells.size,
-    )
+class Order(NamedTuple):
+    plans: list[Plan]
+    """They have the same `rows`, and a candidate that several name is fitted once."""
+    rows: Array | None
+    """A fold's, or None for the final fit."""
+    seed: int
+    deadline: Deadline
+
+
+def fit_plans(data: LabelledData, order: Order, progress: Progress) -> list[Fit]:
+    plans, rows, seed, deadline = order
+    part, most = data if rows is None else data.take(rows), plans[0].rows or data.cells.size
+    if part.cells.size > most:
+        part = part.take(stratified_sample(part.targets, most, seed))
+    candidates = list(dict.fromkeys(candidate for plan in plans for candidate in plan.candidates))
+    wanted = list(dict.fromkeys(candidate.encoding for candidate in candidates))
+    found = spread(lambda how: Encoder.fit(part.cells, part.schema, *how, part.targets), wanted)
+    encoded, shares = dict(zip(wanted, found, strict=True)), dict.fromkeys(candidates, 0.0)
+
+    def learn(candidate: Candidate) -> Fitted:
+        def report(share: float) -> None:
+            shares[candidate] = share
+            progress(sum(shares.values()) / len(shares))
+
+        task = Task(
+            encoded[candidate.encoding][1],
+            part.targets,
+            part.classes,
+            report,
+            positions=part.positions,
+            seed=seed,
+            full_report=rows is None,
+            final_size=min(data.cells.size, most),
+            deadline=deadline.at,
+        )
+        return candidate.learner.learn(task)
+
     started = time.perf_counter()
-    fitted = candidate.learner.learn(task)
-    seconds = time.perf_counter() - started
-    member = Member(encoder, fitted.predictor, projector=fitted.projector)
-    return Fit(Model(part.schema, (member,), part.classes), fitted, seconds)
+    fitted = dict(zip(candidates, spread(learn, candidates), strict=True))
+    seconds, positions = (
+        time.perf_counter() - started,
+        None if part.cells.size == data.table_size else part.positions,
+    )
+
+    def fit_of(plan: Plan) -> Fit:
+        members = (
+            Member(
+                encoded[c.encoding][0],
+                fitted[c].predictor,
+                weight,
+                None if plan.is_blend else fitted[c].projector,
+            )
+            for c, weight in plan.members
+        )
+        model = Model(part.schema, tuple(members), part.classes, positions=positions)
+        return Fit(model, [fitted[candidate] for candidate in plan.candidates], seconds)
+
+    return [fit_of(plan) for plan in plans]

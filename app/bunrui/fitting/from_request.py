@@ -11,6 +11,7 @@ from bunrui.data.targets import target_position
 from bunrui.fitting.catalogue import check_request
 from bunrui.fitting.classifier import ClassifierTraining
 from bunrui.fitting.fits import Result, Stages
+from bunrui.fitting.plan import Plan
 from bunrui.fitting.projection import train_projection
 from bunrui.fitting.search.auto import Auto
 from bunrui.learners import Learner
@@ -29,27 +30,30 @@ def train(
         result = train_projection(learner, source.read(), request, stages, like)
     else:
         job = ClassifierTraining(_labelled(source.read(), request, learner, like), request, stages)
-        result = job.automatic(learner, started) if isinstance(learner, Auto) else job.named()
+        blend = learner if isinstance(learner, Plan) else None
+        result = job.automatic(learner, started) if isinstance(learner, Auto) else job.named(blend)
     return result, _report(request, result, source.sha256)
 
 
 def _labelled(
-    table: Table, request: TrainRequest, learner: Learner | Auto, like: Schema | None
+    table: Table, request: TrainRequest, learner: Learner | Auto | Plan, like: Schema | None
 ) -> LabelledData:
-    if isinstance(learner, Learner):
-        return select(table, request, learner.takes, like)
+    if not isinstance(learner, Auto):
+        first = learner.candidates[0].learner if isinstance(learner, Plan) else learner
+        return select(table, request, first.takes, like)
     kind = kind_of_rows(table, request, target_position(table, request, like))
     return select(table, request, "vector" if request.types else kind, like)
 
 
 def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingReport:
-    model, fitted, schema = result.model, result.fitted, result.data.schema
+    (model, fitted, seconds), schema = result.fit, result.data.schema
+    converged = all(member.converged for member in fitted)
     decision = model.decision
     unfinished = ["The fit stopped at its iteration limit, before it had converged."]
     return TrainingReport(
-        algorithm=result.learner.algorithm(),
+        algorithm=result.algorithm,
         chosen_by="auto" if request.algorithm == "auto" else "search" if request.search else None,
-        params=result.learner.describe() | fitted.resolved,
+        params=result.params,
         input=schema.kind,
         scale=result.scale,
         seed=request.seed,
@@ -65,7 +69,7 @@ def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingRepor
             ColumnInfo(name=n, type=t) for n, t in zip(schema.names, schema.types, strict=True)
         ],
         dropped=result.data.dropped,
-        features=model.encoders[0].feature_names(schema),
+        features=model.encoders[0].feature_names(schema) if model.sole else None,
         metric=result.metric,
         metrics=result.metrics,
         calibrated=decision.own_probabilities is not None,
@@ -73,6 +77,6 @@ def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingRepor
         threshold=decision.threshold,
         decision_weights=None if decision.weights is None else decision.weights.tolist(),
         importance=result.importance,
-        fit=FitInfo(seconds=result.seconds, converged=fitted.converged, **fitted.facts),
-        warnings=result.warnings + ([] if fitted.converged else unfinished),
+        fit=FitInfo(seconds=seconds, converged=converged, **result.facts),
+        warnings=result.warnings + ([] if converged else unfinished),
     )

@@ -38,13 +38,13 @@ class Shuffler:
         if data.schema.kind not in ("vector", "presence") or columns > _MOST_COLUMNS:
             return None
         width, classes = model.width, len(model.classes)
-        per_row = (columns + 1) * (model.cost + 20 * width + 40 * classes**2)
+        per_row = (columns + 1) * (model.cost + 40 * classes**2)
         held = _MOST_CELLS // max(width, (columns + 1) * classes**2)
         most = int(min(_MOST_ROWS, self.effort // per_row, held))
         if most < _LEAST_ROWS:
             return None
         rows = test[
-            stratified_sample(data.targets[test], most // self.folds, self.seed, most // 50)
+            stratified_sample(data.targets[test], most // self.folds, self.seed, 1 + most // 50)
         ]
         cells, order = (
             data.cells.take(rows),
@@ -81,7 +81,7 @@ def importance(
     if not parts:
         return None
     targets, values = np.concatenate([part.targets for part in parts]), []
-    by_label_alone = metric in ("accuracy", "balanced_accuracy") and decision.threshold is None
+    by_label_alone = metric in ("accuracy", "balanced_accuracy") and not decision.overrides_scores
     for by_fold in zip(*(part.outputs for part in parts), strict=True):
         best, evidence = map(np.concatenate, zip(*by_fold, strict=True))
         decided = (best, evidence) if by_label_alone else decision.decide(best, evidence)

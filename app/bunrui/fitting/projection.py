@@ -52,13 +52,14 @@ def train_projection(
         folds = make_folds(np.asarray(hashes)[order], one_class, request.validation, request.seed)
         held_out = fitter.held_out_correlations(order, folds, stages)
     (fit,) = stages.executor.map(_Fitter.fit, fitter, [order], lambda: stages.begin("fitting"))
+    facts, params = fit.fitted[0].facts, learner.describe() | fit.fitted[0].resolved
     if isinstance(learner, TwoViewProjection):
-        fit.fitted.facts["held_out_correlations"] = held_out
-        warnings += _doubts(fit.fitted.facts["correlations"], held_out, len(order))
+        facts["held_out_correlations"] = held_out
+        warnings += _doubts(facts["correlations"], held_out, len(order))
     samples = [Sample.unlabelled(view, np.asarray(hashes), request.seed) for view in views]
     second = fit.model.paired and replace(fit.model.paired, sample=samples[1])
     fit = fit._replace(model=replace(fit.model, sample=samples[0], paired=second))
-    return Result(learner, views[0], scale, *fit, warnings=warnings)
+    return Result(learner.algorithm(), params, scale, views[0], fit, facts, warnings=warnings)
 
 
 def _views(
@@ -106,11 +107,11 @@ class _Fitter:
 
     def fit(self, rows: Array, progress: Progress) -> Fit:
         parts = [view.cells.take(rows) for view in self.views]
-        encoders = [
+        encoded = [
             Encoder.fit(cells, view.schema, self.scale if view.schema.kind == "vector" else "none")
             for cells, view in zip(parts, self.views, strict=True)
         ]
-        first, *second = (encoder.encode(c) for encoder, c in zip(encoders, parts, strict=True))
+        encoders, (first, *second) = zip(*encoded, strict=True)
         task = Task(first, progress=progress, positions=rows, seed=self.seed)
         started = time.perf_counter()
         fitted = self.learner.learn(replace(task, paired=second[0]) if second else task)
@@ -122,7 +123,7 @@ class _Fitter:
             self.views[0].schema, (Member(encoders[0], fitted.predictor),), [], paired=paired
         )
         model.vectors(parts[0].take(slice(16)))  # a model that cannot must never be stored
-        return Fit(model, fitted, seconds)
+        return Fit(model, [fitted], seconds)
 
     def products(self, split: tuple[Array, Array], progress: Progress) -> Array:
         model = self.fit(split[0], progress).model

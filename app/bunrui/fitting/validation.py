@@ -8,14 +8,14 @@ import numpy as np
 
 from bunrui.assessment.decision import Decision, Policy
 from bunrui.assessment.metrics import baseline_warnings, metrics_of
-from bunrui.data.folds import Split
+from bunrui.data.folds import stratified_sample
 from bunrui.data.selection import LabelledData
 from bunrui.errors import quote_all
-from bunrui.fitting.executor import Progress
-from bunrui.fitting.experiment import Experiment
-from bunrui.fitting.fits import Scored, fit_classifier
+from bunrui.fitting.executor import Deadline, Progress
+from bunrui.fitting.experiment import Experiment, most_scored
+from bunrui.fitting.fits import Fit, Order, Scored, fit_plans
 from bunrui.fitting.importance import Shuffled, Shuffler, importance
-from bunrui.fitting.search.candidates import Candidate
+from bunrui.fitting.plan import Plan
 from bunrui.fitting.search.leaderboard import SearchResult
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.models import Importance, Metrics
@@ -36,6 +36,8 @@ class Validated:
     probabilities: Array
     """These three are the final candidate's."""
     warnings: list[str]
+    fit: Fit | None
+    """The one behind a holdout, which can stand in for the final fit."""
 
 
 class _HeldOut(NamedTuple):
@@ -45,51 +47,61 @@ class _HeldOut(NamedTuple):
 
 
 class _Fold(NamedTuple):
-    candidate: Candidate
-    split: Split
-    seed: int
-    shuffler: Shuffler | None
-    """None for a candidate that only this fold chose."""
+    order: Order
+    """Of the final plan, and then of the fold's own if it chose another."""
+    test: Array
+    shuffler: Shuffler
+    keeps_fit: bool
 
 
 def _score_fold(
     data: LabelledData, fold: _Fold, progress: Progress
-) -> tuple[_HeldOut, Shuffled | None]:
-    train, test = fold.split
-    model = fit_classifier(data, (fold.candidate, train, fold.seed), progress).model
-    if fold.shuffler is None:
-        scores = model.scores(data.cells.take(test))
-        return _HeldOut(test, scores.argmax(axis=1), scores), None
-    scores, evidence = model.assess(data.cells.take(test))
-    return _HeldOut(test, scores.argmax(axis=1), evidence), fold.shuffler.run(data, model, test)
+) -> tuple[list[_HeldOut], Shuffled | None, Fit | None]:
+    final, *own = fit_plans(data, fold.order, progress)
+    cells = data.cells.take(fold.test)
+    outputs = [final.model.assess(cells), *((fit.model.scores(cells),) * 2 for fit in own)]
+    held = [_HeldOut(fold.test, scores.argmax(axis=1), evidence) for scores, evidence in outputs]
+    shuffled = (
+        fold.shuffler.run(data, final.model, fold.test) if fold.order.deadline.left > 0 else None
+    )
+    return held, shuffled, final if fold.keeps_fit else None
 
 
 def validate(
     experiment: Experiment,
     found: SearchResult,
-    policy_for: Callable[[Candidate], Policy],
+    policy_for: Callable[[Plan], Policy],
     begin: Callable[[], Progress],
     effort: float,
+    deadline: Deadline,
 ) -> Validated:
     """`effort` bounds the multiplications spent on the columns' importance."""
     data, splits, policy = experiment.data, experiment.folds.splits(), policy_for(found.final)
-    shuffler = Shuffler(len(splits), effort, experiment.seed)
-    folds = [_Fold(found.final, split, experiment.seed, shuffler) for split in splits]
-    folds += [_Fold(own[0], splits[at], experiment.seed, None) for at, own in found.by_fold.items()]
-    parts, shuffled = zip(*experiment.executor.map(_score_fold, data, folds, begin), strict=True)
-    held = _HeldOut(*map(np.concatenate, zip(*parts[: len(splits)], strict=True)))
+    shuffler, folds = Shuffler(len(splits), effort, experiment.seed), []
+    for at, (train, test) in enumerate(splits):
+        plans = [found.final, *found.by_fold.get(at, ())[:1]]
+        if found.final.rows is not None:
+            test = test[
+                stratified_sample(
+                    data.targets[test], most_scored(len(data.classes)), experiment.seed
+                )
+            ]
+        order = Order(plans, train, experiment.seed, deadline)
+        folds.append(_Fold(order, test, shuffler, experiment.has_holdout))
+    scored, shuffled, fits = zip(
+        *experiment.executor.map(_score_fold, data, folds, begin), strict=True
+    )
+    held = _HeldOut(*map(np.concatenate, zip(*(of[0] for of in scored), strict=True)))
     targets = data.targets[held.rows]
     decision = Decision.fit(held.best, held.evidence, targets, policy)
     predicted, probabilities = _cross_decided(held, targets, policy)
     own = predicted.copy(), probabilities.copy()
 
-    for part, (candidate, inner_scores, inner_targets) in zip(
-        parts[len(splits) :], found.by_fold.values(), strict=True
-    ):
-        theirs = decision
+    for at, (plan, inner_scores, inner_targets) in found.by_fold.items():
+        theirs, part = decision, scored[at][1]
         if len(inner_targets):
             inner = inner_scores.argmax(axis=1), inner_scores, inner_targets
-            theirs = Decision.fit(*inner, policy_for(candidate))
+            theirs = Decision.fit(*inner, policy_for(plan))
         here = np.isin(held.rows, part.rows)
         predicted[here], probabilities[here] = theirs.decide(part.best, part.evidence)
 
@@ -110,7 +122,8 @@ def validate(
         Scored(data.positions[held.rows], targets, predicted, probabilities),
         held.rows,
         *own,
-        _warnings(experiment, policy, metrics),
+        _warnings(experiment, policy, decision, metrics),
+        fits[0],
     )
 
 
@@ -126,10 +139,10 @@ def _cross_decided(held: _HeldOut, targets: Array, policy: Policy) -> tuple[Arra
     return predicted, probabilities
 
 
-def _warnings(experiment: Experiment, policy: Policy, metrics: Metrics) -> list[str]:
-    warnings = baseline_warnings(
-        metrics, policy.favours_some_classes or policy.threshold is not None
-    )
+def _warnings(
+    experiment: Experiment, policy: Policy, decision: Decision, metrics: Metrics
+) -> list[str]:
+    warnings = baseline_warnings(metrics, policy.favours_some_classes or decision.overrides_scores)
     if len(experiment.folds.unsplit):
         names = quote_all(
             experiment.data.classes[position] for position in experiment.folds.unsplit

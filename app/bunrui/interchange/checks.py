@@ -76,16 +76,36 @@ def _encoder(state: dict[str, Any], schema: Schema) -> int:
             Floats(2, None).check("quantiles", quantiles, sizes)
     require(len(schema.date_orders) == len(schema.of_type("date")), "bad date columns")
     require(len(schema.levels) == len(schema.category_slots), "bad category columns")
-    check_arrays(state, sizes, modes=Integers(len(schema.levels)))
-    most = sum(max(len(levels), 1) for levels in schema.levels)
-    for levels, mode, output in zip(schema.levels, state["modes"], state["outputs"], strict=True):
-        width = int(min(most, state["outputs"][-1].max() + 1))
-        Integers(max(len(levels), 1), least=-1, below=width).check("outputs", output, sizes)
-        require(mode < len(output), "a mode is out of range")
+    most = sum(max(len(levels), 1) + 1 for levels in schema.levels)
+    check_arrays(state, sizes, blanks=Integers(len(schema.levels), least=-1, below=most))
+    for levels, output in zip(schema.levels, state["outputs"], strict=True):
+        Integers(max(len(levels), 1), least=-1, below=most).check("outputs", output, sizes)
+    ends = dict.fromkeys(["ramp_lows", "ramp_highs"], Floats("ramps"))
+    check_arrays(
+        state,
+        sizes,
+        flagged=Integers(None, below="numeric"),
+        ramped=Integers("ramps", below="numeric"),
+        **ends,
+    )
+    require((state["ramp_highs"] > state["ramp_lows"]).all(), "a ramp does not rise")
+    require(
+        all(type(state[name]) is bool for name in ("softens", "keeps_gaps", "sparse")),
+        "bad encoder",
+    )
+    if (statistics := state["statistics"]) is not None:
+        steps = dict.fromkeys(["strides", "offsets"], Integers("tables"))
+        columns = Integers("tables", 2, below=len(schema.levels))
+        check_arrays(statistics, sizes, columns=columns, keys=Integers("keys"), **steps)
+        check_arrays(statistics, sizes, values=Floats(sizes["keys"] + 1, None))
     for (buckets, weights), _ in zip(state["ngrams"], schema.of_type("text"), strict=True):
         Integers(None, below=BUCKETS).check("n-grams", buckets, sizes)
         Floats(len(buckets)).check("n-gram weights", weights, sizes)
-    return Encoder(**state).width
+    encoder = Encoder.from_state(state)
+    require(
+        encoder.sources(schema).shape[1] == encoder.width, "the levels do not fill their places"
+    )
+    return encoder.width
 
 
 def _decision(state: dict[str, Any], classes: int) -> None:
@@ -95,6 +115,11 @@ def _decision(state: dict[str, Any], classes: int) -> None:
     if state["weights"] is not None:
         Floats(classes).check("decision weights", state["weights"], {})
         require((state["weights"] > 0).all(), "a decision weight is not positive")
+    require(
+        state["by_weights"] is False
+        or (state["by_weights"] is True and state["weights"] is not None),
+        "bad weights",
+    )
     TypeAdapter(Share | None).validate_python(state["threshold"])
     positive = state["positive"]
     require(positive is None or (type(positive), classes) == (int, 2), "bad positive class")

@@ -63,12 +63,10 @@ class Columns:
             medians=self.fills,
             centres=self.centres,
             spreads=self.spreads,
-            quantiles=None,
-            cyclic=np.empty(0, np.intp),
-            periods=np.empty(0),
-            modes=np.array(self.modes, np.intp),
             outputs=self.outputs,
-            ngrams=[],
+            blanks=np.array(
+                [of[at] for of, at in zip(self.outputs, self.modes, strict=True)], np.intp
+            ),
             sparse=self.sparse,
         )
 

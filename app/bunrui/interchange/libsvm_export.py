@@ -27,9 +27,9 @@ def _expressible(model: Model) -> Duels:
         raise _refusal(f"the {svm.kernel['type']} kernel")
     if others := [n for n, of in zip(schema.names, schema.types, strict=True) if of != "number"]:
         raise _refusal(f"columns that are not numbers, such as {quote_all(others)}")
-    if model.encoders[0].quantiles is not None:
-        raise _refusal("rank scaling")
-    if model.decision.threshold is not None:
+    if model.encoders[0].quantiles is not None or model.encoders[0].softens:
+        raise _refusal("rank, robust or piecewise scaling")
+    if model.decision.overrides_scores:
         raise _refusal("a threshold on the probability")
     if isinstance(svm, DuelVotes) and svm.ties != "first":
         raise _refusal("scikit-learn's break_ties")

@@ -3,6 +3,7 @@
 from functools import reduce
 from importlib.metadata import version
 from operator import add
+from typing import Any
 
 import numpy as np
 import orjson
@@ -10,7 +11,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from bunrui.assessment.decision import Decision
 from bunrui.data.encoder import Encoder
-from bunrui.data.schema import Schema
+from bunrui.data.scaling import SOFT_LIMIT
+from bunrui.data.schema import MISSING, UNSEEN
 from bunrui.data.spelling import MISSING_CATEGORIES
 from bunrui.errors import not_in_onnx, quote, quote_all
 from bunrui.model.model import Model
@@ -73,7 +75,15 @@ def _proto(node: Node) -> NodeProto:
 
 
 def _scores(model: Model, inputs: list[Value]) -> OnnxScores:
-    rows = {encoder: _encoded(model.schema, encoder, inputs) for encoder in model.encoders}
+    schema, numbers = model.schema, inputs[0]
+    if schema.levels and schema.numeric_slots:
+        numbers = numbers.graph.join([inputs[at] for at in schema.numeric_slots])
+    codes = [
+        _codes(inputs[at], of) for at, of in zip(schema.category_slots, schema.levels, strict=True)
+    ]
+    rows = {
+        e: _encoded(e, numbers if schema.numeric_slots else None, codes) for e in model.encoders
+    }
     parts = [member.predictor.onnx(rows[member.encoder]) for member in model.members]
     if model.sole:
         return parts[0]
@@ -81,39 +91,52 @@ def _scores(model: Model, inputs: list[Value]) -> OnnxScores:
     return OnnxScores(reduce(add, weighted), 0.0)
 
 
-def _encoded(schema: Schema, encoder: Encoder, inputs: list[Value]) -> Value:
-    graph, blocks = inputs[0].graph, []
-    if schema.numeric_slots:
-        numbers = (
-            graph.join([inputs[at] for at in schema.numeric_slots]) if schema.levels else inputs[0]
+def _codes(column: Value, levels: list[str]) -> Value:
+    codes = {level: at for at, level in enumerate(levels)}
+    booleans = codes.keys() & {"true", "false"}
+    codes |= {spelt: codes[level] for level in booleans for spelt in (level.upper(), level.title())}
+    return _looked_up(
+        column, "keys_strings", codes | dict.fromkeys(MISSING_CATEGORIES, MISSING), UNSEEN
+    )
+
+
+def _looked_up(keys: Value, kind: str, table: dict[Any, int], otherwise: int) -> Value:
+    lists = {kind: list(table), "values_int64s": list(table.values())}
+    return keys.then("LabelEncoder", domain="ai.onnx.ml", default_int64=otherwise, **lists)
+
+
+def _encoded(encoder: Encoder, given: Value | None, codes: list[Value]) -> Value:
+    """Block by block, as `Encoder.encode` makes it."""
+    graph, blocks, later = (given or codes[0]).graph, [], []
+    if given is not None:
+        present = given >= given  # only NaN is not; IsNaN lacks float64 in older runtimes
+        filled = graph.where(present, given, encoder.medians)
+        blocks.append(_scaled(given if encoder.keeps_gaps else filled, encoder))
+        if len(encoder.flagged):
+            later.append(present.then("Not").number().then("Gather", encoder.flagged, axis=1))
+        if len(encoder.ramped):
+            above = filled.then("Gather", encoder.ramped, axis=1) - encoder.ramp_lows
+            later.append((above / (encoder.ramp_highs - encoder.ramp_lows)).then("Clip", 0.0, 1.0))
+    for code, lookup in zip(codes, encoder.lookups, strict=True):
+        place = graph.op("Gather", lookup, code)
+        blocks.append(place.then("Equal", np.unique(lookup[lookup >= 0])).number())
+    if (statistics := encoder.statistics) is not None:
+        first, second = (
+            graph.join(codes).then("Gather", own, axis=1) for own in statistics.columns.T
         )
-        # Only NaN is not at least itself; IsNaN lacks float64 in older runtimes.
-        numbers = graph.where(numbers >= numbers, numbers, encoder.medians)
-        blocks.append(_scaled(numbers, encoder))
-    for at, levels, mode, output in zip(
-        schema.category_slots, schema.levels, encoder.modes, encoder.outputs, strict=True
-    ):
-        places = dict(zip(levels, output.tolist(), strict=False))
-        places |= {
-            spelling: places[level]
-            for level in places.keys() & {"true", "false"}
-            for spelling in (level.upper(), level.title())
-        }
-        places |= dict.fromkeys(MISSING_CATEGORIES, int(output[mode]))
-        found = inputs[at].then(
-            "LabelEncoder",
-            domain="ai.onnx.ml",
-            keys_strings=list(places),
-            values_int64s=list(places.values()),
-            default_int64=-1,
-        )
-        blocks.append(found.then("Equal", np.unique(output[output >= 0])).number())
-    return graph.join(blocks)
+        keys = first * statistics.strides + second + statistics.offsets
+        places = {key: at for at, key in enumerate(statistics.keys.tolist())}
+        found = graph.op("Gather", statistics.values, _looked_up(keys, "keys_int64s", places, -1))
+        later.append(found.then("Flatten"))
+    return graph.join(blocks + later)
 
 
 def _scaled(numbers: Value, encoder: Encoder) -> Value:
     if encoder.quantiles is None:
-        return (numbers - encoder.centres) / encoder.spreads
+        scaled = (numbers - encoder.centres) / encoder.spreads
+        if not encoder.softens:
+            return scaled
+        return scaled / (scaled * scaled / SOFT_LIMIT**2 + 1.0).then("Sqrt")
     # A piecewise linear function is its first value, plus the part of each step that is passed.
     longest = max(2, *(pair.shape[1] for pair in encoder.quantiles))
     padded = [
@@ -140,6 +163,8 @@ def _decided(decision: Decision, scores: OnnxScores, classes: int) -> tuple[Valu
         reached = shares.columns(positive, positive + 1) >= float(decision.threshold)
         return graph.where(reached, positive, 1 - positive), shares
     weights = np.ones(classes) if decision.weights is None else decision.weights
+    if decision.by_weights:
+        return (shares * weights).first_largest(), shares
     worth, own = shares * weights, best.one_hot(classes).number()
     above = worth >= (worth * own).sum()
     level = (shares * above.number()).sum() / (above.number() / weights).sum()

@@ -19,6 +19,10 @@ from bunrui.learners.knn import Knn as Knn
 from bunrui.learners.svm import Svm as Svm
 from bunrui.learners.kernel_fisher import KernelFisher as KernelFisher
 from bunrui.learners.mlp import Mlp as Mlp
+from bunrui.learners.logistic import Logistic as Logistic
+from bunrui.learners.learned_kernel import LearnedKernel as LearnedKernel
+from bunrui.learners.boosted_trees import BoostedTrees as BoostedTrees
+from bunrui.learners.extra_trees import ExtraTrees as ExtraTrees
 from bunrui.learners.pca import Pca as Pca, KernelPca as KernelPca
 from bunrui.learners.cca import Cca as Cca, KernelCca as KernelCca
 from bunrui.learners.smoothing_spline import SmoothingSpline as SmoothingSpline
@@ -35,7 +39,8 @@ CLASSIFIERS = {name: of for name, of in LEARNERS.items() if issubclass(of, Class
 def make_learner(algorithm: str, params: Mapping[str, Any], seed: int) -> Learner:
     if algorithm not in LEARNERS:
         raise InputError(
-            f"There is no algorithm {quote(algorithm)}; choose from auto, {', '.join(LEARNERS)}.",
+            f"There is no algorithm {quote(algorithm)}; "
+            f"choose from auto, blend, {', '.join(LEARNERS)}.",
             code="unknown_algorithm",
         )
     learner = LEARNERS[algorithm]

@@ -4,6 +4,7 @@ A learner is a keyword-only dataclass. Its fields are its parameters, and their 
 one source of validation, of `/algorithms` and of the OpenAPI page.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -27,14 +28,15 @@ from bunrui.errors import InputError
 from bunrui.kernels import Kernel, parse_kernel
 from bunrui.kernels.items import Items, hashes
 from bunrui.kernels.precomputed import check_square
-from bunrui.learners.shared_matrices import SharedMatrices
 from bunrui.learners.task import Fitted, Task
-from bunrui.learners.tuning import Outlook, Proposal, Setting, Timing, Trial, structured_proposals
+from bunrui.learners.trial_rows import Split, TrialRows
+from bunrui.learners.tuning import HeldOut, Outlook, Params, Proposal, Trial, structured_proposals
 from bunrui.numerics.arrays import Array, Matrix, is_sparse
 from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import CLOSED
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.rows import STRUCTURES, InputKind
+from bunrui.schemas.training import Encoding
 
 _AS_ROWS = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
@@ -46,6 +48,7 @@ def _adapter(learner: type) -> TypeAdapter[Any]:
 
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     __pydantic_config__: ClassVar = CLOSED
+    takes_gaps: ClassVar = False
     in_own_units: ClassVar = False
     """Whether the method's input must be left unscaled."""
 
@@ -104,7 +107,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             check_is_fitted(self)
         if self.takes in STRUCTURES:
             return Items(list(X))
-        return _canonical(validate_data(self, X, reset=training, **_AS_ROWS))
+        finite = "allow-nan" if self.takes_gaps else True
+        return _canonical(
+            validate_data(self, X, reset=training, ensure_all_finite=finite, **_AS_ROWS)
+        )
 
     def _learnt(self, task: Task) -> Self:
         fitted = self.from_params(self.get_params(deep=False)).learn(task)
@@ -114,7 +120,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.takes_gaps
         tags.input_tags.pairwise = self.takes == "gram"
         return tags
 
@@ -124,8 +130,9 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     has_risk_bound: ClassVar = False
     path: ClassVar[str | None] = None
     """The parameter whose values `trials` can try together."""
-    growth: ClassVar = 1.0
-    """The power of the rows that a fit's time follows."""
+    growth: ClassVar = 1.0, 0.0
+    """The powers of the rows that a fit's time and its predictor's cost follow."""
+    encoding: ClassVar[Encoding] = "plain"
 
     def fit(self, X: Any, y: Any) -> Self:
         labels = y
@@ -170,34 +177,32 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return [Proposal(cls, 50), Proposal(cls, 50, "none")] * asked
 
     @classmethod
-    def settings(
-        cls, proposal: Proposal, outlook: Outlook, task: Task, shared: SharedMatrices
-    ) -> list[Setting]:
-        return [Setting(shared.params_of(proposal, task))]
+    def settings(cls, proposal: Proposal, outlook: Outlook, rows: TrialRows) -> list[Params]:
+        """They differ only in `path`, and the plainest or quickest comes first."""
+        return [rows.params_of(proposal)]
+
+    @classmethod
+    def trial_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
+        """The least in which one trial can be of use, on one core of today's."""
+        return 2e-8 * outlook.rows ** cls.growth[0] * outlook.width
 
     @classmethod
     def trials(
-        cls,
-        family: Sequence[Self],
-        task: Task,
-        splits: Sequence[tuple[Array, Array]],
-        shared: SharedMatrices,
+        cls, family: Sequence[Self], rows: TrialRows, splits: Sequence[Split]
     ) -> list[list[Trial]]:
-        """[split][learner], for learners that differ only in `path`. Rows are sorted by class."""
-        return spread(lambda at: cls._trial(family, task.part(at[0]), task.rows[at[1]]), splits)
+        """[split][learner]. A split's list ends early if the rest are not worth their time."""
+        return spread(lambda split: cls._trial(family, *rows.fold(split)), splits)
 
     @classmethod
-    def _trial(cls, family: Sequence[Self], task: Task, held_out: Matrix) -> list[Trial]:
-        return [Trial(learner.learn(task).predictor.scores(held_out)) for learner in family]
-
-    @classmethod
-    def least_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
-        """For a fit on all the rows, as far as is known before any trial."""
-        return 0.0
-
-    def fit_seconds(self, outlook: Outlook, trial: Timing) -> float:
-        """For a fit on all the rows. It need only be rough."""
-        return trial.seconds * (outlook.rows / trial.rows) ** self.growth
+    def _trial(cls, family: Sequence[Self], task: Task, held: HeldOut) -> list[Trial]:
+        trials = []
+        for learner in family:
+            started, predictor = time.perf_counter(), learner.learn(task).predictor
+            seconds = time.perf_counter() - started
+            trials.append(Trial(predictor.scores(held.rows), seconds, predictor.cost))
+            if task.is_late:
+                break
+        return trials
 
 
 class ProjectingClassifier(TransformerMixin, Classifier):  # type: ignore[misc]

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from bunrui.learners.base import ProjectingClassifier
 from bunrui.learners.task import ClassWeight, Fitted, Task
-from bunrui.learners.tuning import Outlook, Proposal
 from bunrui.numerics.arrays import Array, squared_norms
 from bunrui.numerics.discriminant import Discriminant, discriminant
 from bunrui.numerics.subspaces import check_order
@@ -47,11 +46,6 @@ class Fisher(ProjectingClassifier):
             {"shrinkage": found.shrinkage},
             projector=linear_map(found.centre, found.axes),
         )
-
-    @classmethod
-    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
-        own = [Proposal(cls, 2, quick=not outlook.sparse)] * (outlook.kind == "vector")
-        return own + super().proposals(outlook, asked)
 
 
 def class_functions(

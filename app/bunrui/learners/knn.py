@@ -7,10 +7,10 @@ from pydantic import Field
 from bunrui.errors import InputError
 from bunrui.kernels import AnyKernel
 from bunrui.learners.base import Classifier
-from bunrui.learners.shared_matrices import SharedMatrices
 from bunrui.learners.task import ClassWeight, Fitted, Task
-from bunrui.learners.tuning import Outlook, Proposal, Setting, Trial
-from bunrui.numerics.arrays import Matrix, is_sparse
+from bunrui.learners.trial_rows import TrialRows
+from bunrui.learners.tuning import HeldOut, Outlook, Params, Proposal, Trial
+from bunrui.numerics.arrays import is_sparse
 from bunrui.predictors.vote import Metric, NeighbourVote, Weighting
 from bunrui.schemas.fields import Count
 
@@ -19,7 +19,7 @@ from bunrui.schemas.fields import Count
 class Knn(Classifier):
     """A vote among the k nearest training rows, found by exact search."""
 
-    path, growth = "k", 1.7
+    path, growth = "k", (1.7, 1.0)
 
     k: Annotated[Count, Field(description="How many neighbours vote; at most the rows.")] = 5
     weights: Annotated[
@@ -57,19 +57,16 @@ class Knn(Classifier):
         return Fitted(predictor, resolved={"k": k, "kernel": kernel})
 
     @classmethod
-    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
-        own = [Proposal(cls, 8, params={"weights": "distance"})] * (outlook.kind == "vector")
-        return own + super().proposals(outlook, asked)
-
-    @classmethod
-    def settings(
-        cls, proposal: Proposal, outlook: Outlook, task: Task, shared: SharedMatrices
-    ) -> list[Setting]:
+    def settings(cls, proposal: Proposal, outlook: Outlook, rows: TrialRows) -> list[Params]:
         ks = (1, 3, 7, 15, 31) if outlook.compares else (1,)
-        return [Setting(proposal.params | {"k": k}) for k in ks]
+        return [proposal.params | {"k": k, "weights": "distance"} for k in ks]
 
     @classmethod
-    def _trial(cls, family: Sequence[Self], task: Task, held_out: Matrix) -> list[Trial]:
+    def trial_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
+        return outlook.rows**2 * (20 + outlook.width * (1 + 20 * outlook.sparse)) * 3e-11
+
+    @classmethod
+    def _trial(cls, family: Sequence[Self], task: Task, held: HeldOut) -> list[Trial]:
         """One search serves every k."""
         task.progress(0.0)
         vote, ks = (
@@ -77,4 +74,4 @@ class Knn(Classifier):
             [min(knn.k, len(task.targets)) for knn in family],
         )
         assert isinstance(vote, NeighbourVote)
-        return [Trial(scores) for scores in vote.scores_for_each(ks, held_out)]
+        return [Trial(scores, 0.0, vote.cost) for scores in vote.scores_for_each(ks, held.rows)]

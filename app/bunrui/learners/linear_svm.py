@@ -6,7 +6,6 @@ from pydantic import Field
 
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Cost, Fitted, RandomState, Task, linear_machine
-from bunrui.learners.tuning import WITH_TIME_TO_SPARE, Outlook, Proposal
 from bunrui.numerics.arrays import Array, flat_rows, sparse_if_mostly_zero, squared_norms
 from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import Count, Number
@@ -17,6 +16,8 @@ _LEAST_VISITS = 5_000_000
 @dataclass(kw_only=True, eq=False, repr=False)
 class LinearSvm(Classifier):
     """The hinge loss with an L2 penalty, by dual coordinate descent; one class against the rest."""
+
+    encoding = "linear"
 
     C: Cost = 1.0
     tolerance: Annotated[
@@ -60,11 +61,3 @@ class LinearSvm(Classifier):
         predictor, facts = linear_machine(weights)
         facts |= {"objective": float(primals.sum()), "duality_gap": max(float(gaps.sum()), 0.0)}
         return Fitted(predictor, facts, converged=bool((gaps <= self.tolerance * primals).all()))
-
-    @classmethod
-    def proposals(cls, outlook: Outlook, asked: bool) -> list[Proposal]:
-        own = [
-            Proposal(cls, 7, params={"C": 0.1, "tolerance": 0.01}, quick=outlook.sparse),
-            Proposal(cls, WITH_TIME_TO_SPARE + 1, "none", {"tolerance": 0.01}),
-        ]
-        return own * (outlook.kind == "vector") + super().proposals(outlook, asked)

@@ -1,6 +1,7 @@
 import math
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, pairwise
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
@@ -10,20 +11,13 @@ from pydantic import Field, StrictBool
 from bunrui.errors import InputError, quote
 from bunrui.kernels.gram import Gram
 from bunrui.learners.base import Classifier
-from bunrui.learners.shared_matrices import SharedMatrices
 from bunrui.learners.task import RBF, ClassWeight, Cost, Fitted, KernelChoice, Task, thinned
-from bunrui.learners.tuning import (
-    STRIDE,
-    Outlook,
-    Proposal,
-    Setting,
-    Timing,
-    Trial,
-    structured_proposals,
-)
+from bunrui.learners.trial_rows import Split, TrialRows
+from bunrui.learners.tuning import Outlook, Params, Proposal, Trial, structured_proposals
 from bunrui.numerics.arrays import Array, batches
 from bunrui.numerics.enclosing_ball import enclosing_radius
-from bunrui.numerics.threads import one_blas_thread, spread, thread_count
+from bunrui.numerics.threads import one_blas_thread, spread
+from bunrui.predictors.base import cost_of, is_one_product
 from bunrui.predictors.duels import Duels, duel_decisions, worst_duels
 from bunrui.schemas.fields import Number
 
@@ -36,8 +30,9 @@ _LEAST_HARD_MARGIN = 1e-5
 _BOUND_MAY_FAIL = 0.05
 _SEARCHED_COSTS, _SEARCH_TOLERANCE = (0.3, 1.0, 3.0, 10.0, 40.0), 0.02
 _MOST_STORED_ROWS, _MOST_PATH_CELLS = 8000, 300_000_000
-# Nanoseconds on a reference core: for a kernel value, for each of its features, and for a duel.
-_A_VALUE, _A_FEATURE, _A_DUEL = 4.0, {"rbf": 0.04, "laplacian": 0.2}, 4e5
+_MOST_TUNED_ROWS = 4000
+# Seconds: for a kernel value with its share of the solving, for each feature, and for a duel.
+_A_VALUE, _A_FEATURE, _A_DUEL = 3e-9, {"rbf": 2e-11, "laplacian": 1e-10}, 2e-4
 
 
 class _Duel(NamedTuple):
@@ -81,7 +76,7 @@ def _one_against_one(
 class Svm(Classifier):
     """The support vector machine, one-vs-one for many classes."""
 
-    path, growth, has_risk_bound = "C", 2.0, True
+    path, growth, has_risk_bound = "C", (1.8, 0.8), True
 
     C: Cost = 1.0
     kernel: KernelChoice = RBF
@@ -170,51 +165,67 @@ class Svm(Classifier):
         if outlook.kind != "vector":
             return structured_proposals(cls, outlook.kind)
         rbf, laplacian = ({"kernel": {"type": name}} for name in ("rbf", "laplacian"))
+        small = outlook.rows <= _MOST_TUNED_ROWS
+        if small and not outlook.compares:  # the first proposal wins, and must suit any shape
+            return [Proposal(cls, -1, "standard", rbf, step=0)]
+        proposals = [
+            Proposal(cls, 1.5 if small else 7.5, "standard", rbf, step=0),
+            Proposal(cls, 4.5 if small else 8, "none", rbf, step=1),
+            Proposal(cls, 5.5, "rank", laplacian, step=0),
+            Proposal(cls, 9, "minmax", laplacian, step=0),
+            Proposal(cls, 10, "minmax", rbf, step=0),
+        ]
+        return proposals if small else [proposals[0], replace(proposals[1], follows_up=True)]
+
+    @classmethod
+    def settings(cls, proposal: Proposal, outlook: Outlook, rows: TrialRows) -> list[Params]:
+        params, costs = rows.params_of(proposal), _SEARCHED_COSTS if outlook.compares else [10.0]
         return [
-            Proposal(cls, 0, "standard", rbf, step=0),
-            Proposal(cls, 1, "rank", laplacian, step=0),
-            Proposal(cls, 3, "none", rbf, step=1),
-            Proposal(cls, 4, "minmax", laplacian, step=0),
-            Proposal(cls, 5, "minmax", rbf, step=0),
-            Proposal(cls, 6, "rank", rbf, step=0),
+            params | {"C": cost} for cost in (costs if cls._can_store(rows, len(costs)) else [3.0])
         ]
 
     @classmethod
-    def settings(
-        cls, proposal: Proposal, outlook: Outlook, task: Task, shared: SharedMatrices
-    ) -> list[Setting]:
-        params, unusual = shared.params_of(proposal, task), abs((proposal.step or 0) - 0.5) / STRIDE
-        costs: Sequence[float] = _SEARCHED_COSTS if outlook.compares else [10.0]
-        if outlook.metric == "average_precision":
-            costs = [cost / 10 for cost in _SEARCHED_COSTS]
-        return [
-            Setting(params | {"C": c}, 0.1 * (abs(math.log(c / 2, 3)) + unusual)) for c in costs
-        ]
+    def trial_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
+        feature = 1e-9 if outlook.sparse else _A_FEATURE.get(proposal.params["kernel"]["type"], 0.0)
+        values = outlook.rows**2 * (_A_VALUE + outlook.width * feature)
+        return values + _A_DUEL * math.comb(outlook.classes, 2)
+
+    @staticmethod
+    def _can_store(rows: TrialRows, costs: int) -> bool:
+        size, classes = len(rows.whole.targets), len(rows.whole.classes)
+        fits = size <= _MOST_STORED_ROWS and size * costs * classes**2 <= _MOST_PATH_CELLS
+        return fits and not rows.saw_labels
 
     @classmethod
     def trials(
-        cls,
-        family: Sequence[Self],
-        task: Task,
-        splits: Sequence[tuple[Array, Array]],
-        shared: SharedMatrices,
+        cls, family: Sequence[Self], rows: TrialRows, splits: Sequence[Split]
     ) -> list[list[Trial]]:
-        first, size = family[0], len(task.targets)
-        stored = (
-            size <= _MOST_STORED_ROWS
-            and size * len(family) * len(task.classes) ** 2 <= _MOST_PATH_CELLS
+        first, started = family[0], time.perf_counter()
+        stored = cls._can_store(rows, len(family)) and not first.hard_margin
+        if (gram := rows.gram(first.kernel) if stored else None) is None:
+            return super().trials(family, rows, splits)
+        task, costs, filling = rows.whole, [svm.C for svm in family], time.perf_counter() - started
+        a_vector = (
+            cost_of(task.rows) / len(gram) * (1 if is_one_product(first.kernel.describe()) else 4)
         )
-        gram = shared.gram(task, first.kernel) if stored and not first.hard_margin else None
-        if gram is None:
-            return super().trials(family, task, splits, shared)
-        return spread(
-            lambda split: first._every_cost([s.C for s in family], task, gram, *split), splits
-        )
+
+        def trial(split: Split) -> list[Trial]:
+            begun, size = time.perf_counter(), len(split[0])
+            scores, kept = first._every_cost(costs, task, gram, *split)
+            # A fit alone shares nothing, and solves to a finer tolerance.
+            seconds = time.perf_counter() - begun + filling * (size / len(gram)) ** 2
+            seconds += _A_DUEL * math.comb(len(task.classes), 2)
+            return [
+                Trial(own, seconds, n * (a_vector + len(task.classes)))
+                for own, n in zip(scores, kept, strict=True)
+            ]
+
+        return spread(trial, splits)
 
     def _every_cost(
         self, wanted: list[float], task: Task, gram: Array, train: Array, test: Array
-    ) -> list[Trial]:
-        """Each C starts from the solution of the one below it."""
+    ) -> tuple[Array, Array]:
+        """The scores and the support vectors' count for each C, which starts from the one below."""
         from bunrui.numerics.compiled.smo_rounds import solve_stored
 
         targets, classes = task.targets[train], len(task.classes)
@@ -241,35 +252,7 @@ class Svm(Classifier):
         decisions, _ = duel_decisions(
             tile, owned, alphas[support].reshape(len(support), -1), biases[:, None]
         )
-        scores, kept = worst_duels(decisions), np.count_nonzero(alphas, axis=(0, 2)) / (classes - 1)
-        return [Trial(scores[step], kept[step] / len(train)) for step in step_of]
-
-    @classmethod
-    def least_seconds(cls, proposal: Proposal, outlook: Outlook) -> float:
-        kernel = proposal.params["kernel"]["type"]
-        return (
-            _seconds(outlook, kernel, 0.2 / outlook.classes**0.5, 1)
-            if kernel in _A_FEATURE
-            else 0.0
-        )
-
-    def fit_seconds(self, outlook: Outlook, trial: Timing) -> float:
-        share, growth = trial.kept_share, outlook.rows / trial.searched_rows
-        if share is None:
-            return super().fit_seconds(outlook, trial)
-        if self.kernel.type not in _A_FEATURE:  # the items' Gram matrix is the cost, and is shared
-            return 2 * trial.seconds * growth**2
-        # Where classes part cleanly, a larger table needs a smaller share of support vectors.
-        return _seconds(outlook, self.kernel.type, share / growth ** (0.4 * (1 - share)), self.C)
-
-
-def _seconds(outlook: Outlook, kernel: str, support_share: float, cost: float) -> float:
-    feature = 1.0 if outlook.sparse else _A_FEATURE[kernel]
-    value = _A_VALUE * (1 + 4 * outlook.sparse) + feature * outlook.width
-    duels = 2 * (1 - 1 / outlook.classes)
-    values = duels * outlook.rows**2 * support_share * (1 + cost * support_share**2) ** 0.4
-    spent = values * value / thread_count() ** 0.6 + _A_DUEL * math.comb(outlook.classes, 2)
-    return outlook.slowness * spent / 1e9
+        return worst_duels(decisions)[step_of], alphas.any(axis=2).sum(axis=0)[step_of]
 
 
 class _Report:

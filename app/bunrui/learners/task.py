@@ -1,5 +1,7 @@
 """What a learner is given and what it gives back."""
 
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
@@ -48,6 +50,12 @@ class Task:
     """False if nobody will read the facts, so that costly ones may be left out."""
     final_size: int | None = None
     """In a fold, the rows of the fit that it stands for, whose choices by size it should copy."""
+    deadline: float = math.inf
+    """On the monotonic clock. A method that works in steps stops there, and says how far it got."""
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.deadline
 
     def part(self, rows: Array) -> "Task":
         positions = rows if self.positions is None else self.positions[rows]
@@ -66,6 +74,10 @@ class Task:
 
     def row_weights(self, class_weight: ClassWeight) -> Array:
         return self.class_weights(class_weight)[self.targets]
+
+    def log_priors(self, row_weights: Array) -> Array:
+        shares = np.log(np.bincount(self.targets, row_weights))
+        return shares - shares.mean()
 
     def by_class(self, values: Mapping[Label, Value], parameter: str) -> dict[int, Value]:
         """A map keyed by label, rekeyed by class position. JSON can only send its keys as text."""

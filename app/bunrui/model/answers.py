@@ -25,7 +25,7 @@ class Need(NamedTuple):
             raise InputError(
                 f"threshold needs two classes, and the model has {len(model.classes)}."
             )
-        cuts = request.threshold, request.min_probability, model.decision.threshold
+        cuts = request.threshold, request.min_probability, model.decision.overrides_scores or None
         shares = cuts != (None, None, None) or not {"probabilities", "sets"}.isdisjoint(
             request.include
         )

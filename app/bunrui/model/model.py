@@ -18,6 +18,7 @@ from bunrui.numerics.arrays import BATCH_CELLS, Array, Matrix, batches
 from bunrui.predictors import Predictor
 from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import DateOrder
+from bunrui.schemas.training import Scale
 
 Encoded = dict[Encoder, Matrix]
 """The same rows, as each of a model's encoders gives them."""
@@ -67,8 +68,8 @@ class Model:
 
     @cached_property
     def cost(self) -> int:
-        """Roughly the multiplications that one encoded row takes."""
-        return sum(member.predictor.cost for member in self.members)
+        """Roughly the multiplications that one row takes."""
+        return sum(m.predictor.cost for m in self.members) + sum(e.cost for e in self.encoders)
 
     @cached_property
     def width(self) -> int:
@@ -76,11 +77,10 @@ class Model:
 
     @cached_property
     def quick_rows(self) -> int:
-        """How many rows are sure to be read and scored in about a millisecond."""
+        """How many rows are sure to be read and scored within a millisecond."""
         if not all(m.predictor.is_quick and m.encoder.is_quick for m in self.members):
             return 0
-        loops = sum(len(self.schema.levels) + len(e.quantiles or ()) for e in self.encoders)
-        return 3_000_000 // (self.cost + 3000 * loops + self.width)
+        return 10_000_000 // self.cost
 
     @cached_property
     def usual_rows(self) -> Encoded:
@@ -90,6 +90,15 @@ class Model:
         return {e: rows.mean(axis=0) for e, rows in self.encoded(self.sample.cells).items()}
 
     @cached_property
+    def space(self) -> Encoder:
+        """An encoding in which distances between rows mean something."""
+        first = self.encoders[0]
+        if self.sample is None or (self.sole and not (first.keeps_gaps or first.softens)):
+            return first
+        scale: Scale = "standard" if self.schema.kind == "vector" else "none"
+        return Encoder.fit(self.sample.cells, self.schema, scale)[0]
+
+    @cached_property
     def novelty(self) -> Novelty:
         if self.sample is None:
             raise InputError(
@@ -97,7 +106,7 @@ class Model:
             )
         first = self.members[0]
         kernel = None if self.schema.kind == "vector" else getattr(first.predictor, "kernel", None)
-        return Novelty(self.sample, first.encoder, kernel)
+        return Novelty(self.sample, self.space, kernel)
 
     def has_seen(self, fingerprints: Array) -> Array:
         if self.seen is None:
@@ -110,7 +119,12 @@ class Model:
     ) -> tuple[Cells, list[str]]:
         warnings = list(table.notes)
         cells = self.schema.read(table, self.schema.line_up(table, target), warnings, date_order)
-        return cells, warnings + imputation_warnings(self.schema, cells)
+        return cells, warnings + self.gap_warnings(cells)
+
+    def gap_warnings(self, cells: Cells) -> list[str]:
+        return imputation_warnings(
+            self.schema, cells, "Found" if self.encoders[0].keeps_gaps else "Imputed"
+        )
 
     def encoded(self, cells: Cells) -> Encoded:
         return {encoder: encoder.encode(cells) for encoder in self.encoders}
@@ -133,7 +147,7 @@ class Model:
     def labels_of(self, rows: Encoded) -> Array:
         return (
             self._best(rows, 0)
-            if self.decision.threshold is None
+            if not self.decision.overrides_scores
             else self._decide(rows, 0, None)[1]
         )
 
@@ -176,7 +190,7 @@ class Model:
         return tuple(map(np.concatenate, zip(*results, strict=True)))
 
 
-def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:
+def imputation_warnings(schema: Schema, cells: Cells, verb: str = "Imputed") -> list[str]:
     gaps = [(schema.category_slots, cells.codes == MISSING)] if schema.levels else []
     if isinstance(cells.numbers, np.ndarray):
         gaps.append((schema.numeric_slots, np.isnan(cells.numbers)))
@@ -185,4 +199,4 @@ def imputation_warnings(schema: Schema, cells: Cells) -> list[str]:
         return []
     slots = sorted(slots[at] for slots, missing in gaps for at in np.flatnonzero(missing.any(0)))
     names = quote_all(schema.names[slot] for slot in slots)
-    return [f"Imputed {count(int(total), 'missing cell')} in {names}."]
+    return [f"{verb} {count(int(total), 'missing cell')} in {names}."]

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from bunrui.assessment.decision import Decision
 from bunrui.assessment.drift import Histograms
 from bunrui.data.encoder import Encoder
 from bunrui.data.schema import Schema
+from bunrui.data.wording import BUCKETS
 from bunrui.errors import StorageError
 from bunrui.model.model import Member, Model
 from bunrui.model.sample import Sample
@@ -43,20 +46,37 @@ def upgrade(state: State) -> State:
             f"The model has format {stored}, and this release knows {FORMAT}; upgrade Bunrui.",
             code="newer_format",
         )
-    if stored < 3:  # one encoder and one predictor
-        state = dict(state)
-        member = {name: state.pop(name) for name in ("predictor", "projector")}
-        state["encoders"], state["members"] = (
-            [state.pop("encoder")],
-            [member | {"encoder": 0, "weight": 1.0}],
-        )
+    state = _with_members(state) if stored < 3 else state
     paired = state["paired"] and upgrade(state["paired"] | {"format": stored})
     return state | {"format": FORMAT, "paired": paired}
 
 
+def _with_members(state: State) -> State:
+    """Before format 3: one predictor, a missing category as its mode, and n-grams of words only."""
+    state, encoder, none = dict(state), dict(state["encoder"]), np.empty(0, np.intp)
+    blanks = [
+        output[mode] for output, mode in zip(encoder["outputs"], encoder.pop("modes"), strict=True)
+    ]
+    encoder |= {
+        "blanks": np.array(blanks, np.intp),
+        "softens": False,
+        "keeps_gaps": False,
+        "statistics": None,
+    }
+    encoder |= dict.fromkeys(["flagged", "ramped", "ramp_lows", "ramp_highs"], none)
+    member = {name: state.pop(name) for name in ("predictor", "projector")}
+    if (sample := state["sample"]) is not None:
+        numbers, codes, texts = sample["cells"]
+        widened = [text | {"shape": (text["shape"][0], BUCKETS)} for text in texts]
+        state["sample"] = sample | {"cells": [numbers, codes, widened]}
+    del state["encoder"]
+    state["decision"] = state["decision"] | {"by_weights": False}
+    return state | {"encoders": [encoder], "members": [member | {"encoder": 0, "weight": 1.0}]}
+
+
 def load_model(stored: State) -> Model:
     state = upgrade(stored)
-    encoders = [Encoder(**part) for part in state["encoders"]]
+    encoders = [Encoder.from_state(part) for part in state["encoders"]]
     members = (
         Member(
             encoders[part["encoder"]],

@@ -1,5 +1,6 @@
 """A feed-forward network with a softmax output: its forward pass, gradients and optimiser."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, Self
@@ -49,16 +50,24 @@ def initial_parameters(
 
 
 def forward(
-    layers: Layers, activation: Activation, rows: Matrix
+    layers: Layers, activation: Activation, rows: Matrix, masks: Sequence[Array] = ()
 ) -> tuple[list[Matrix], list[Array]]:
-    """Each layer's input, and each layer's sums before activation; the last are the logits."""
+    """Each layer's input, and each layer's sums before activation; the last are the logits.
+
+    `masks` multiply the hidden layers' outputs, for dropout.
+    """
     inputs, sums = [rows], [rows @ layers.weights[0] + layers.biases[0]]
-    for weights, biases, slopes in zip(
-        layers.weights[1:], layers.biases[1:], layers.slopes, strict=True
-    ):
+    for depth, slopes in enumerate(layers.slopes):
         inputs.append(_activate(activation, sums[-1], slopes))
-        sums.append(inputs[-1] @ weights + biases)
+        if masks:
+            inputs[-1] *= masks[depth]
+        sums.append(inputs[-1] @ layers.weights[depth + 1] + layers.biases[depth + 1])
     return inputs, sums
+
+
+def row_losses(logits: Array, targets: Array) -> Array:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(targets)), targets]
 
 
 def cross_entropy(logits: Array, targets: Array, row_weights: Array) -> tuple[float, Array]:
@@ -81,9 +90,10 @@ def backpropagate(
     targets: Array,
     row_weights: Array,
     gradients: Layers,
+    masks: Sequence[Array] = (),
 ) -> float:
     """Write the loss's gradient into `gradients`, and return the loss."""
-    inputs, sums = forward(layers, activation, rows)
+    inputs, sums = forward(layers, activation, rows, masks)
     loss, delta = cross_entropy(sums[-1], targets, row_weights)
     for depth in reversed(range(len(inputs))):
         gradients.weights[depth][:] = inputs[depth].T @ delta
@@ -91,10 +101,12 @@ def backpropagate(
         if depth == 0:
             break
         delta = delta @ layers.weights[depth].T
+        if masks:
+            delta *= masks[depth - 1]
         below, slopes = sums[depth - 1], layers.slopes[depth - 1]
         if activation == "prelu":
             gradients.slopes[depth - 1][:] = (delta * np.minimum(below, 0)).sum(axis=0)
-        delta *= _derivative(activation, below, inputs[depth], slopes)
+        delta *= _derivative(activation, below, slopes)
     return loss
 
 
@@ -110,28 +122,35 @@ def _activate(activation: Activation, sums: Array, slopes: Array) -> Array:
             return np.tanh(sums)
 
 
-def _derivative(activation: Activation, sums: Array, outputs: Array, slopes: Array) -> Array:
+def _derivative(activation: Activation, sums: Array, slopes: Array) -> Array:
     match activation:
         case "relu":
             return sums > 0
         case "prelu":
             return np.where(sums > 0, 1, slopes)
         case "sigmoid":
-            return outputs * (1 - outputs)
+            return 0.25 - 0.25 * np.tanh(0.5 * sums) ** 2
         case "tanh":
-            return 1 - outputs * outputs
+            return 1 - np.tanh(sums) ** 2
 
 
 class Adam:
-    """Kingma and Ba's optimiser, with their constants."""
+    """Kingma and Ba's optimiser, which also keeps a running average of the parameters.
 
-    def __init__(self, parameters: Array, learning_rate: float) -> None:
+    The average is over about the last eighth of the steps. It does what a falling rate would,
+    with no need to know the end beforehand.
+    """
+
+    def __init__(self, parameters: Array, learning_rate: float, decay: float = 0.0) -> None:
         self.parameters, self.learning_rate, self.steps = parameters, learning_rate, 0
         self.mean, self.mean_square = np.zeros_like(parameters), np.zeros_like(parameters)
+        self.average, self.decay = parameters.copy(), decay
 
     def step(self, gradient: Array) -> None:
+        from bunrui.numerics.compiled.adam import adam_step
+
         self.steps += 1
-        self.mean += 0.1 * (gradient - self.mean)
-        self.mean_square += 0.001 * (gradient * gradient - self.mean_square)
-        rate = self.learning_rate * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        self.parameters -= rate * self.mean / (np.sqrt(self.mean_square) + 1e-8)
+        rate = self.learning_rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
+        shares = rate, 1 - self.learning_rate * self.decay, 8 / (self.steps + 7)
+        arrays = self.parameters, gradient, self.mean, self.mean_square, self.average
+        adam_step(*(array.reshape(-1) for array in arrays), np.array(shares, gradient.dtype))

@@ -11,8 +11,8 @@ import numpy as np
 
 from bunrui.numerics.arrays import Array
 
-DOUBLE = 11
-"""ONNX's number for float64."""
+FLOAT, DOUBLE = 1, 11
+"""ONNX's numbers for float32 and float64."""
 
 
 class Node(NamedTuple):

@@ -21,7 +21,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LONG_FACTORISATION = 800
-_already_spread = ContextVar("already_spread", default=False)
+_share = ContextVar("share", default=0)
+"""Inside a `spread`, the cores for each of its items."""
 _threads: int | None = None
 _serving = False
 
@@ -49,7 +50,12 @@ def _cores() -> int:
 
 
 def thread_count() -> int:
-    return 1 if _already_spread.get() else _threads or _cores()
+    return 1 if _share.get() else _threads or _cores()
+
+
+def library_threads() -> int:
+    """For a library with threads of its own, which may have the cores that a `spread` leaves."""
+    return _share.get() or thread_count()
 
 
 @cache
@@ -103,7 +109,7 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result
     results: list[Any] = [None] * len(pending)
 
     def drain() -> None:
-        _already_spread.set(True)
+        _share.set(max(threads // len(pending), 1))
         try:
             for at, item in queue:
                 results[at] = work(item)

@@ -8,6 +8,7 @@ from matplotlib.colors import to_rgba_array
 from scipy import linalg, ndimage
 
 from bunrui.data.folds import stratified_sample
+from bunrui.data.scaling import imputed
 from bunrui.data.schema import Cells
 from bunrui.kernels import parse_kernel
 from bunrui.kernels.items import Items
@@ -41,8 +42,10 @@ def _centred(rows: Matrix) -> Matrix:
 
 def _principal_plane(model: Model, cells: Cells) -> _Plane:
     """By the rows' Gram matrix, which is small however wide they are."""
-    encoded, first = model.encoded(cells), model.members[0]
-    rows = encoded[first.encoder]
+    rows, first = model.space.encode(cells), model.members[0]
+    if any(encoder.keeps_gaps for encoder in model.encoders):
+        cells = cells._replace(numbers=imputed(cells.numbers, model.space.medians))
+    encoded = model.encoded(cells)
     if isinstance(rows, Items):
         gram = parse_kernel(first.predictor.state()["kernel"]).gram(rows).against(rows)
     else:

@@ -10,8 +10,10 @@ from bunrui.predictors.duels import Duels
 from bunrui.predictors.foreign import DuelVotes, ExactVote
 from bunrui.predictors.kernel_map import KernelMap
 from bunrui.predictors.linear import LinearScores, PiecewiseScores
+from bunrui.predictors.metric_kernel import MetricKernel
 from bunrui.predictors.network import Network
 from bunrui.predictors.spline import Spline
+from bunrui.predictors.trees import Trees
 from bunrui.predictors.vote import NeighbourVote
 
 __all__ = ["KINDS", "Predictor", "load_predictor"]
@@ -20,7 +22,7 @@ KINDS = {
     kind.kind: kind
     for kind in (
         *(Duels, KernelMap, LinearScores, NeighbourVote, Network, PiecewiseScores, Spline),
-        *(DuelVotes, ExactVote),
+        *(MetricKernel, Trees, DuelVotes, ExactVote),
     )
 }
 

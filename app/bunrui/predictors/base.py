@@ -102,15 +102,17 @@ class Predictor(ABC):
     def contributions(
         self, row: Array, usual: Array, sources: Array, first: int, second: int
     ) -> Array:
-        """Each column's part in the first class's lead. `sources` has each feature's column.
+        """Each column's part in the first class's lead. `sources` has each feature's columns.
 
         By default, what the lead loses when that column alone is as in the `usual` row.
         """
-        apart = np.bincount(sources, np.abs(row - usual))
+        apart = by_column(sources, np.abs(row - usual))
         tried, effects = np.argsort(-apart)[:MOST_OCCLUDED_COLUMNS], np.zeros(len(apart))
         lead = np.subtract(*self.values(row[None])[0, [first, second]])
         for part in batches(len(tried), len(row)):
-            scores = self.values(np.where(tried[part, None] == sources, usual, row))
+            scores = self.values(
+                np.where((tried[part, None, None] == sources).any(axis=1), usual, row)
+            )
             effects[tried[part]] = lead - (scores[:, first] - scores[:, second])
         return effects
 
@@ -156,6 +158,12 @@ class Predictor(ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).from_state, (self.state(),)
+
+
+def by_column(sources: Array, amounts: Array) -> Array:
+    """Sums amounts by the table's columns. The several sources of one share it equally."""
+    ways = sources.size // len(amounts)
+    return np.bincount(sources.ravel(), np.tile(amounts / ways, ways))
 
 
 def cost_of(rows: Matrix) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
 from bunrui.numerics.onnx_builder import Value
-from bunrui.predictors.base import ROUNDING, OnnxScores, Predictor
+from bunrui.predictors.base import ROUNDING, OnnxScores, Predictor, by_column
 from bunrui.predictors.shapes import Floats, Starts
 
 
@@ -34,7 +34,7 @@ class LinearScores(Predictor):
     def contributions(
         self, row: Array, usual: Array, sources: Array, first: int, second: int
     ) -> Array:
-        return np.bincount(
+        return by_column(
             sources, (row - usual) * (self.weights[:, first] - self.weights[:, second])
         )
 

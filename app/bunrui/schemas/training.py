@@ -8,7 +8,9 @@ from bunrui.schemas.fields import CLOSED, Label, NewName, NonNegative, Positive,
 from bunrui.schemas.prediction import VersionRef
 from bunrui.schemas.rows import ColumnRef, ColumnType, ReadOptions, Rows
 
-Scale: TypeAlias = Literal["standard", "minmax", "rank", "none"]
+Scale: TypeAlias = Literal["standard", "minmax", "rank", "robust", "piecewise", "none"]
+Encoding: TypeAlias = Literal["plain", "linear", "trees"]
+"""What suits a method: `linear` is wide and sparse, and `trees` is narrow and keeps its gaps."""
 Promote: TypeAlias = Literal["never", "always", "if_better"]
 Validation: TypeAlias = Literal["auto", "none"] | Annotated[StrictInt, Field(ge=2, le=1000)]
 Metric: TypeAlias = Literal[
@@ -29,7 +31,7 @@ class Target(BaseModel):
         return self
 
 
-Threshold: TypeAlias = Share | Literal["f1"] | Target
+Threshold: TypeAlias = Share | Literal["f1", "auto"] | Target
 
 REUSED_SETTINGS = {
     "validation",
@@ -102,7 +104,7 @@ class TrainRequest(TableOptions, GivenRows):
     metric: Metric | None = Field(None, description="What to optimise.")
     positive: Label | None = Field(None, description="The class of interest; by default the rarer.")
     threshold: Threshold | None = Field(
-        None, description='Where to cut its probability: a number, "f1", or {"recall": 0.9}.'
+        None, description='Where to cut its probability: a number, "f1", "auto" or {"recall": 0.9}.'
     )
     promote: Promote = Field("never", description="Whether it takes the `production` alias.")
     seed: Seed = Field(0, description="The same request and seed give the same model.")

@@ -1,5 +1,7 @@
 """Who a key belongs to, and what they may see."""
 
+from typing import Any
+
 from bunrui.registry.keys import Caller, key_digest
 from bunrui.schemas.models import VersionInfo
 from bunrui.services.serving.watch import Watch
@@ -30,10 +32,7 @@ class Access:
 
 def without_training_data(version: VersionInfo) -> VersionInfo:
     """Prototypes, categories, quoted cells and a kernel's network all come from training rows."""
-    params = {
-        name: _numbers_of(value) if name.endswith("kernel") and value else value
-        for name, value in version.params.items()
-    }
+    params = _without_networks(version.params)
     hidden: dict[str, object] = {
         "fit": None,
         "features": None,
@@ -42,6 +41,16 @@ def without_training_data(version: VersionInfo) -> VersionInfo:
         "settings": {},
     }
     return version.model_copy(update=hidden | {"params": params, "reading": {}})
+
+
+def _without_networks(params: dict[str, Any]) -> dict[str, Any]:
+    members = [
+        own | {"params": _without_networks(own["params"])} for own in params.get("members", ())
+    ]
+    kernels = {
+        name: _numbers_of(of) for name, of in params.items() if name.endswith("kernel") and of
+    }
+    return params | kernels | ({"members": members} if members else {})
 
 
 def _numbers_of(kernel: dict[str, object]) -> dict[str, object]:

@@ -11,7 +11,7 @@ import orjson
 
 from bunrui.errors import InputError, quote
 from bunrui.learners import CLASSIFIERS, Classifier, make_learner
-from bunrui.schemas.training import Scale, TrainRequest
+from bunrui.schemas.training import Encoding, Scale, TrainRequest
 
 MAX_CANDIDATES = 1000
 
@@ -25,11 +25,17 @@ class Candidate:
     def of(cls, algorithm: str, params: dict[str, Any], scale: Scale, seed: int) -> "Candidate":
         learner = make_learner(algorithm, params, seed)
         assert isinstance(learner, Classifier)
-        return cls(learner, scale if learner.takes == "vector" else "none")
+        return cls(
+            learner, scale if learner.takes == "vector" and not learner.in_own_units else "none"
+        )
 
     @property
     def algorithm(self) -> str:
         return self.learner.algorithm()
+
+    @property
+    def encoding(self) -> tuple[Scale, Encoding]:
+        return self.scale, self.learner.encoding
 
     @cached_property
     def params(self) -> dict[str, Any]:

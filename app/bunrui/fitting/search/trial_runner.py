@@ -1,8 +1,11 @@
-"""Hands families of candidates to their methods, with the matrices that they share."""
+"""Hands families of candidates to their methods, with the rows and matrices that they share."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from bunrui.data.encoder import Encoder
@@ -11,58 +14,95 @@ from bunrui.data.selection import LabelledData
 from bunrui.errors import InputError
 from bunrui.fitting.executor import Progress
 from bunrui.fitting.search.candidates import Candidate
-from bunrui.learners.shared_matrices import SharedMatrices
 from bunrui.learners.task import Task
-from bunrui.learners.tuning import Trial
-from bunrui.schemas.training import Scale
+from bunrui.learners.trial_rows import SharedMatrices, TrialRows
+from bunrui.learners.tuning import HeldOut, Trial
+from bunrui.numerics.arrays import Array, Matrix
+from bunrui.schemas.training import Encoding, Scale
+
+How = tuple[Scale, Encoding]
+_KEPT_CELLS = 60_000_000
 
 
-class FamilyTrials(NamedTuple):
-    trials: list[list[Trial]]
-    """[split][candidate]."""
+class TrialOrder(NamedTuple):
+    family: list[Candidate]
+    splits: list[Split]
+    seconds: float = math.inf
+    """For each split."""
+
+
+class EncodedRows(NamedTuple):
+    encoder: Encoder
+    task: Task
     seconds: float
 
 
 class TrialRunner:
-    """Scaling is fitted once, on all of the rows: it sees no label, and only steers the choice."""
+    """An encoding that sees no label is fitted once, on all the rows: it only steers the choice."""
 
     def __init__(
-        self, data: LabelledData, seed: int, check_time: Callable[[], None] = lambda: None
+        self, data: LabelledData, seed: int, groups: Array | None, final_size: int | None
     ) -> None:
-        self.data, self.seed, self.check_time = data, seed, check_time
-        self.shared, self._in_use = SharedMatrices(), threading.Lock()
-        self._tasks: dict[Scale, Task] = {}
+        """`groups` are as `HeldOut` has them."""
+        self.data, self.seed, self.groups, self.final_size = data, seed, groups, final_size
+        self.check_time: Callable[[], None] = lambda: None
+        self._shared, self._in_use, self._seconds = SharedMatrices(), threading.Lock(), math.inf
+        self._encoded: dict[How, EncodedRows] = {}
+        self._folds: dict[tuple[How, bytes], tuple[Matrix, Matrix]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process builds its own matrices."""
-        return TrialRunner, (self.data, self.seed)
+        return TrialRunner, (self.data, self.seed, self.groups, self.final_size)
 
-    def task(self, scale: Scale) -> Task:
-        if scale not in self._tasks:
-            data = self.data
-            self._tasks[scale] = Task(
-                Encoder.fit(data.cells, data.schema, scale).encode(data.cells),
+    def encoded(self, how: How) -> EncodedRows:
+        if how not in self._encoded:
+            if sum(known.task.rows.size for known in self._encoded.values()) > _KEPT_CELLS:
+                self._encoded.clear()
+            data, started = self.data, time.perf_counter()
+            encoder, rows = Encoder.fit(data.cells, data.schema, *how, data.targets)
+            task = Task(
+                rows,
                 data.targets,
                 data.classes,
                 lambda _: self.check_time(),
                 positions=data.positions,
                 seed=self.seed,
                 full_report=False,
+                final_size=self.final_size,
             )
-        return self._tasks[scale]
+            self._encoded[how] = EncodedRows(encoder, task, time.perf_counter() - started)
+        return self._encoded[how]
 
-    def run(
-        self, order: tuple[list[Candidate], list[Split]], progress: Progress
-    ) -> FamilyTrials | InputError:
-        (family, splits), first = order, order[0][0]
+    def rows(self, how: How) -> TrialRows:
+        encoder, task, _ = self.encoded(how)
+        return TrialRows(
+            how, task, encoder.statistics is not None, partial(self._fold, how), self._shared
+        )
+
+    def _fold(self, how: How, split: tuple[Array, Array]) -> tuple[Task, HeldOut]:
+        (encoder, whole, _), (train, test), data = self.encoded(how), split, self.data
+        task, held = whole.part(train), whole.rows[test]
+        if encoder.statistics is not None:
+            if (key := (how, train.tobytes())) not in self._folds:
+                own, rows = Encoder.fit(data.cells.take(train), data.schema, *how, task.targets)
+                self._folds[key] = rows, own.encode(data.cells.take(test))
+            task, held = replace(task, rows=self._folds[key][0]), self._folds[key][1]
+        groups = None if self.groups is None else self.groups[test]
+        return replace(task, deadline=time.monotonic() + self._seconds), HeldOut(
+            held, data.targets[test], groups
+        )
+
+    def run(self, order: TrialOrder, progress: Progress) -> list[list[Trial]] | InputError:
+        """[split][candidate]."""
+        first, learners = order.family[0], [candidate.learner for candidate in order.family]
         with self._in_use:
-            started, own = time.perf_counter(), self.check_time
+            if sum(rows.size for rows, _ in self._folds.values()) > _KEPT_CELLS:
+                self._folds.clear()
+            own, self._seconds = self.check_time, order.seconds
             self.check_time = lambda: progress(0.0)
             try:
-                learners = [candidate.learner for candidate in family]
-                trials = first.learner.trials(learners, self.task(first.scale), splits, self.shared)
+                return first.learner.trials(learners, self.rows(first.encoding), order.splits)
             except InputError as error:  # such as a rate that diverges; other families may do
                 return error
             finally:
                 self.check_time = own
-            return FamilyTrials(trials, time.perf_counter() - started)

@@ -28,12 +28,22 @@ class Trials:
     """How many trials at the front give every view something to go by."""
 
 
-def make_trials(folds: Folds, nested: bool, targets: Array, sample: Array) -> Trials:
+def make_trials(
+    folds: Folds, nested: bool, targets: Array, sample: Array, most: int | None = None
+) -> Trials:
+    """With `most`, there are as few splits as serve every view, or that many for a holdout."""
     rows = sample[np.argsort(targets[sample], kind="stable")]
     targets, classes = targets[rows], targets.max() + 1
     splits = []
-    for split in _inner_splits(folds, nested, len(rows)):
+    inner = _inner_splits(
+        folds, nested, all_pairs=most is None and len(rows) <= _ROWS_FOR_ALL_PAIRS
+    )
+    scored = np.ones(len(rows), bool)
+    if nested and folds.count == 1:  # no choice may use the holdout
+        inner, scored = inner[::-1][:most][::-1], ~np.isin(rows, folds.splits()[0].test)
+    for split in inner:
         train, test = (np.flatnonzero(np.isin(rows, part)) for part in split)
+        test = test[scored[test]]
         if len(np.unique(targets[train])) == classes and len(test):
             splits.append(Split(train, test))
 
@@ -47,10 +57,10 @@ def make_trials(folds: Folds, nested: bool, targets: Array, sample: Array) -> Tr
     return Trials(rows, splits, views, 1 + max((min(of) for of in views if of), default=0))
 
 
-def _inner_splits(folds: Folds, nested: bool, size: int) -> list[Split]:
+def _inner_splits(folds: Folds, nested: bool, all_pairs: bool) -> list[Split]:
     count = int(folds.of_row.max()) + 1
     if not nested or folds.forward:
-        return [folds.split(fold) for fold in range(count)]
+        return [folds.split(fold) for fold in range(count - (nested and folds.count == 1))]
     if count < 4:  # two folds out would leave too little, so each outer fold splits its own part
         third_of = scrambled(folds.groups.astype(np.uint64)) % 3
         thirds = [
@@ -63,6 +73,4 @@ def _inner_splits(folds: Folds, nested: bool, size: int) -> list[Split]:
         return [folds.split(0, fold) for fold in range(1, count)]
     ring = [(fold, (fold + 1) % count) for start in (0, 1) for fold in range(start, count, 2)]
     others = [p for p in combinations(range(count), 2) if p not in ring and p[::-1] not in ring]
-    return [
-        folds.split(*pair) for pair in ring + others * (size <= _ROWS_FOR_ALL_PAIRS and count <= 5)
-    ]
+    return [folds.split(*pair) for pair in ring + others * (all_pairs and count <= 5)]

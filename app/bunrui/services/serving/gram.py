@@ -35,7 +35,7 @@ def gram_matrix(request: GramRequest) -> dict[str, Any]:
     data = select_features(
         json_table(request.rows), TableOptions(), None, kernel.takes, keep_all=True
     )
-    given = Encoder.fit(data.cells, data.schema, "none").encode(data.cells)
+    given = Encoder.fit(data.cells, data.schema, "none")[1]
     kernel, rows = kernel.for_columns(data.schema.names if data.schema.named else ()).fitted(given)
     gram = kernel.gram(rows).block(np.arange(rows.shape[0]))
     distances = kernel.distances_to(rows)(given)

@@ -108,5 +108,5 @@ class TrainingWork:
             request, table, like, Stages(report, self._executor, self.limits.memory_mb)
         )
         promotion = incumbent.against(summary, result.scored) if incumbent else promotion
-        artifact = artifacts.save(state_of(result.model), lease.job_id)
+        artifact = artifacts.save(state_of(result.fit.model), lease.job_id)
         return Outcome(artifact, summary.model_dump_json(), promotion)

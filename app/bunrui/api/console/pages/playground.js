@@ -14,7 +14,7 @@ const RARELY_WANTED = ["class_weight", "prototypes", "initial_weights", "toleran
 
 export async function playgroundPage(signal) {
   const { algorithms, kernels } = await catalogue();
-  const classifiers = algorithms.filter(({ kind, name }) => kind === "classifier" && name !== "auto");
+  const classifiers = algorithms.filter(({ kind, name }) => kind === "classifier" && !["auto", "blend"].includes(name));
   const scene = { ...POINT_SETS.Moons(), cursor: [0, 0], tool: 0 };
   const forms = ["svm", "fisher"].map((first) =>
     methodForm(classifiers, kernels.filter(({ kind }) => kind === "vector"), first, { sliders: true, hidden: RARELY_WANTED }),

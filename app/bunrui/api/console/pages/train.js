@@ -122,7 +122,7 @@ function trainingForm(algorithms, kernels, name, tableFields, signal) {
   const method = methodForm(algorithms.filter(({ kind, name }) => kind === "classifier" || name.endsWith("pca")), kernels, "auto");
   const budget = h("input", { type: "number", min: 1, value: 10, required: true });
   const budgetField = field("Seconds to search", budget, "auto may finish sooner.");
-  const scale = select([["", "default"], "standard", "minmax", "rank", "none"], "");
+  const scale = select([["", "default"], "standard", "minmax", "rank", "robust", "piecewise", "none"], "");
   const [start, outcome] = [h("button.primary", "Train"), h("div.stack", { ariaLive: "polite" })];
   const onsubmit = async (event) => {
     event.preventDefault();

@@ -1,0 +1,159 @@
+"""A sum of decision trees."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, dense
+from bunrui.numerics.onnx_builder import FLOAT, Value
+from bunrui.numerics.threads import spread
+from bunrui.predictors.base import OnnxScores, Predictor, by_column
+from bunrui.predictors.shapes import Floats, Integers, Shaped, Sizes, require
+
+LARGEST = np.float32(1e37)
+"""Inputs are cut to this. A missing one lies beyond it, and a leaf's cut beyond that."""
+LEAF_CUT = 4 * LARGEST
+OPERATIONS = {np.subtract: "Sub", np.divide: "Div", np.add: "Add", np.multiply: "Mul"}
+"""Numbered from 1; an input of operation 0 is its first feature alone."""
+
+
+def combined(rows: Matrix, recipes: Array, origins: Array) -> Array:
+    """In float32, with NaN where missing. A recipe is two features and an operation."""
+    first, second, operation = recipes.T
+    values = dense(rows[:, first]) - origins
+    if operation.any():
+        with np.errstate(all="ignore"):
+            for number, operate in enumerate(OPERATIONS, 1):
+                own = np.flatnonzero(operation == number)
+                values[:, own] = operate(values[:, own], dense(rows[:, second[own]]))
+    return values.clip(-LARGEST, LARGEST, out=values).astype(np.float32, order="C")
+
+
+@dataclass(kw_only=True, eq=False)
+class Trees(Predictor):
+    """Laid out as `numerics.compiled.tree_walks` describes. Two classes share one sum, as ∓."""
+
+    kind = "trees"
+    explains_exactly = True
+
+    recipes: Annotated[Array, Integers("inputs", 3)]
+    origins: Annotated[Array, Floats("inputs")]
+    fills: Annotated[Array, Shaped("inputs", kinds="f")]
+    """What stands for a missing input, so that it goes the way that its nodes learnt."""
+    inputs: Annotated[Array, Integers("nodes", below="inputs")]
+    cuts: Annotated[Array, Floats("nodes")]
+    lefts: Annotated[Array, Integers("nodes", below="nodes")]
+    worths: Annotated[Array, Floats("nodes", "values")]
+    """A leaf's own, and for any other node their mean over its training rows."""
+    biases: Annotated[Array, Floats("outputs")]
+    firsts: Annotated[Array, Integers("trees", below="outputs")]
+
+    def __post_init__(self) -> None:
+        self._walk = self.inputs, self.cuts, self.lefts, self.worths, self.firsts
+        self._sums = 1 if len(self.biases) == 2 else len(self.biases)
+
+    @property
+    def cost(self) -> int:
+        return trees_cost(len(self.firsts), len(self.lefts), self.worths.shape[1]) + 20 * len(
+            self.fills
+        )
+
+    def _given(self, rows: Matrix) -> Array:
+        given = combined(rows, self.recipes, self.origins)
+        return np.where(np.isnan(given), self.fills, given)
+
+    def _by_class(self, sums: Any) -> Any:
+        return sums * np.array([-0.5, 0.5]) if self._sums == 1 else sums
+
+    def _raw_scores(self, rows: Matrix) -> tuple[Array, float]:
+        from bunrui.numerics.compiled.tree_walks import add_leaves
+
+        sums = np.zeros((rows.shape[0], self._sums))
+        parts = batches(len(sums), len(self.fills) + 256, CACHE_CELLS, least=64)
+        spread(lambda part: add_leaves(self._given(rows[part]), *self._walk, sums[part]), parts)
+        return self._by_class(sums) + self.biases, 1e-12
+
+    def contributions(
+        self, row: Array, usual: Array, sources: Array, first: int, second: int
+    ) -> Array:
+        """What each step down a tree changes its expected value by goes to that step's column."""
+        from bunrui.numerics.compiled.tree_walks import add_steps
+
+        steps = np.zeros((len(self.fills), self._sums))
+        add_steps(self._given(row[None])[0], *self._walk, steps)
+        leads = np.subtract(*self._by_class(steps).T[[first, second]])
+        return by_column(sources[:, self.recipes[:, :2].T], leads)
+
+    def onnx(self, rows: Value) -> OnnxScores:
+        graph, (first, second, operation) = rows.graph, self.recipes.T
+        given = ours = rows.then("Gather", first, axis=1) - self.origins
+        for number, name in enumerate(OPERATIONS.values(), 1):
+            if (operation == number).any():
+                both = ours.then(name, rows.then("Gather", second, axis=1))
+                given = graph.where(graph.value(operation == number), both, given)
+        given = graph.where(
+            given >= given, given.then("Clip", float(-LARGEST), float(LARGEST)), self.fills
+        )
+        is_leaf, tree = (
+            self.lefts == np.arange(len(self.lefts)),
+            _tree_of_each(self.lefts, len(self.firsts)),
+        )
+        order = np.argsort(tree, kind="stable")  # each tree's nodes together, counted from its root
+        within = np.argsort(order) - np.searchsorted(tree[order], tree)
+        leaves, width = order[is_leaf[order]], self.worths.shape[1]
+        sums = given.then("Cast", to=FLOAT).then(
+            "TreeEnsembleRegressor",
+            domain="ai.onnx.ml",
+            n_targets=self._sums,
+            nodes_treeids=tree[order].tolist(),
+            nodes_nodeids=within[order].tolist(),
+            nodes_featureids=self.inputs[order].tolist(),
+            nodes_values=self.cuts[order].tolist(),
+            nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ")[order].tolist(),
+            nodes_truenodeids=(within[self.lefts] * ~is_leaf)[order].tolist(),
+            nodes_falsenodeids=(within[self.lefts + ~is_leaf] * ~is_leaf)[order].tolist(),
+            target_treeids=tree[leaves].repeat(width).tolist(),
+            target_nodeids=within[leaves].repeat(width).tolist(),
+            target_ids=(self.firsts[tree[leaves], None] + np.arange(width)).ravel().tolist(),
+            target_weights=self.worths[leaves].ravel().tolist(),
+        )
+        return OnnxScores(self._by_class(sums.number()) + self.biases, 1e-12)
+
+    @classmethod
+    def check(cls, state: dict[str, Any], sizes: Sizes) -> None:
+        """The compiled walk trusts all of this."""
+        super().check(state, sizes)
+        kinds = [
+            state[name].dtype for name in ("fills", "cuts", "worths", "inputs", "lefts", "firsts")
+        ]
+        require(kinds == [np.float32] * 3 + [np.int32] * 3, "the trees have a wrong type")
+        require((np.abs(state["fills"]) < LEAF_CUT).all(), "fills is out of range")
+        most = sizes["width"], sizes["width"], len(OPERATIONS) + 1
+        require((state["recipes"] < most).all(), "recipes is out of range")
+        lefts, nodes = state["lefts"], np.arange(sizes["nodes"])
+        inner = lefts != nodes
+        children = sizes["trees"] + 2 * np.arange(inner.sum())
+        ordered = (lefts >= nodes).all() and np.array_equal(np.sort(lefts[inner]), children)
+        whole = sizes["nodes"] == sizes["trees"] + 2 * len(children)
+        require(
+            ordered and whole and (state["cuts"][~inner] == LEAF_CUT).all(),
+            "the nodes are not trees",
+        )
+        sums = 1 if sizes["outputs"] == 2 else sizes["outputs"]
+        require(
+            state["firsts"].max() + sizes["values"] <= sums, "the values do not fit the classes"
+        )
+
+
+def trees_cost(trees: int, nodes: float, values: int) -> int:
+    """A step down a tree takes about as long as 30 multiplications in a matrix product."""
+    return int(trees * (30 * (2 + 1.3 * np.log2(max(nodes / trees, 1))) + 6 * values))
+
+
+def _tree_of_each(lefts: Array, trees: int) -> Array:
+    tree, nodes = np.arange(len(lefts)), np.arange(trees)
+    while len(nodes := nodes[lefts[nodes] != nodes]):
+        tree[lefts[nodes]] = tree[lefts[nodes] + 1] = tree[nodes]
+        nodes = np.concatenate([lefts[nodes], lefts[nodes] + 1])
+    return tree
