@@ -5,7 +5,9 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+import numpy as np
 import psutil
+from pandas import to_numeric
 from sklearn.datasets import load_iris
 
 from benchmarks import business
@@ -40,13 +42,10 @@ def serving_rates(server, match):
         for c in server.get(f"/models/{table.name}/versions/1")["columns"]
         if c["type"] == "number"
     }
-    row = {
-        name: cell
-        if name not in numbers
-        else float(cell)
-        if cell.strip() not in ("", "NA", "?")
-        else None
-        for name, cell in table.test.drop(columns=table.target).iloc[0].items()
+    row = table.test.drop(columns=table.target).iloc[0].to_dict()
+    row |= {
+        name: None if np.isnan(n := to_numeric(row[name], "coerce")) else float(n)
+        for name in numbers
     }
     batch = table.test.sample(20_000, replace=True, random_state=0).to_csv(index=False).encode()
     times, _ = timed(lambda: server.predict(table.name, file=batch), 3, 3)

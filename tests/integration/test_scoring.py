@@ -1,7 +1,9 @@
 import csv
 import io
 import json
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.public_data import public
@@ -62,3 +64,16 @@ def test_adult(server, name):
     ).json()
     assert result["rows"] == 16_281
     assert result["metrics"]["accuracy"] == pytest.approx(0.85, abs=0.006)
+
+
+def test_texts_sent_at_once_get_their_own_answers(server, name):
+    texts = [f"word{at} and thing{at % 700} were {('good', 'bad')[at % 2]}" for at in range(900)]
+    server.train(name, "logistic", rows=[[text] for text in texts], labels=[0, 1] * 450)
+    rows = [[text] for text in texts[:60]] + [["good " * 5000], [None]]
+
+    def scores(*some):
+        return server.predict(name, rows=some, include=["scores"])["scores"]
+
+    with ThreadPoolExecutor(16) as pool:
+        apart = [own for (own,) in pool.map(scores, rows)]
+    np.testing.assert_allclose(apart, scores(*rows))

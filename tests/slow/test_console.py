@@ -191,3 +191,12 @@ def test_errors_are_shown_in_place(page, server):
         {"name": "a.pdf", "mimeType": "", "buffer": b"%PDF-1.7"}
     )
     expect(page.get_by_role("alert")).to_contain_text("The file is a PDF")
+
+
+def test_a_blend_lists_its_members(page, visit, server, name):
+    rows, targets = numbers(2, 60)
+    members = [{"algorithm": "svm", "weight": 0.25}, {"algorithm": "extra_trees"}]
+    data = {"rows": rows.tolist(), "labels": targets.tolist()}
+    server.train(name, "blend", **data, params={"members": members})
+    visit(server, f"models/{name}/versions/1")
+    expect(page.get_by_role("row").filter(has_text="svm (rbf)")).to_contain_text("0.25")

@@ -103,7 +103,7 @@ class Encoder:
 
     @property
     def is_quick(self) -> bool:
-        return not (self.sparse or self.ngrams)
+        return not self.sparse or len(self.medians) <= _MOST_DENSE_COLUMNS
 
     @classmethod
     def fit(

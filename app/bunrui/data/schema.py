@@ -36,12 +36,12 @@ class Cells(NamedTuple):
 
     @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
-        """Parts with dense numbers, one after another."""
+        """The parts one after another, with dense numbers."""
         if len(parts) == 1:
             return parts[0]
         numbers, codes, texts = zip(*parts, strict=True)
         stacked = (sparse.vstack(column, "csr") for column in zip(*texts, strict=True))
-        return Cells(np.concatenate(numbers), np.concatenate(codes), tuple(stacked))
+        return Cells(np.concatenate([*map(dense, numbers)]), np.concatenate(codes), tuple(stacked))
 
     def take(self, rows: Array | slice) -> "Cells":
         return Cells(self.numbers[rows], self.codes[rows], tuple(text[rows] for text in self.texts))

@@ -77,7 +77,7 @@ class Model:
 
     @cached_property
     def quick_rows(self) -> int:
-        """How many rows are sure to be read and scored within a millisecond."""
+        """How many rows with short texts are sure to be read and scored within a millisecond."""
         if not all(m.predictor.is_quick and m.encoder.is_quick for m in self.members):
             return 0
         return 10_000_000 // self.cost

@@ -50,7 +50,11 @@ class Trees(Predictor):
     firsts: Annotated[Array, Integers("trees", below="outputs")]
 
     def __post_init__(self) -> None:
-        self._walk = self.inputs, self.cuts, self.lefts, self.worths, self.firsts
+        # Side by side, so that a step down a large tree misses the cache once.
+        nodes = np.empty(len(self.lefts), [("input", "i4"), ("cut", "f4"), ("left", "i4")])
+        nodes["input"], nodes["cut"], nodes["left"] = self.inputs, self.cuts, self.lefts
+        self.inputs, self.cuts, self.lefts = nodes["input"], nodes["cut"], nodes["left"]
+        self._walk = nodes, self.worths, self.firsts
         self._sums = 1 if len(self.biases) == 2 else len(self.biases)
 
     @property
@@ -70,7 +74,7 @@ class Trees(Predictor):
         from bunrui.numerics.compiled.tree_walks import add_leaves
 
         sums = np.zeros((rows.shape[0], self._sums))
-        parts = batches(len(sums), len(self.fills) + 256, CACHE_CELLS, least=64)
+        parts = batches(len(sums), len(self.fills) + 32, CACHE_CELLS, least=64)
         spread(lambda part: add_leaves(self._given(rows[part]), *self._walk, sums[part]), parts)
         return self._by_class(sums) + self.biases, 1e-12
 

@@ -107,7 +107,9 @@ class TrainRequest(TableOptions, GivenRows):
         None, description='Where to cut its probability: a number, "f1", "auto" or {"recall": 0.9}.'
     )
     promote: Promote = Field("never", description="Whether it takes the `production` alias.")
-    seed: Seed = Field(0, description="The same request and seed give the same model.")
+    seed: Seed = Field(
+        0, description="With a named algorithm, the same request and seed give the same model."
+    )
     wait: Annotated[NonNegative, Field(le=86_400)] = Field(
         60, description="Seconds to wait for the result before answering 202."
     )

@@ -15,6 +15,7 @@ from bunrui.data.sources import require_one_source, table_for
 from bunrui.data.table import Table
 from bunrui.errors import InputError, quote
 from bunrui.model.answers import Need, answer_fields
+from bunrui.model.model import Model
 from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
 from bunrui.schemas.rows import ColumnRef
@@ -25,6 +26,7 @@ from bunrui.services.serving.gram import gram_matrix
 from bunrui.services.serving.traffic import Traffic
 
 _QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
+_QUICK_CHARACTERS = 2000
 
 
 Given: TypeAlias = bytes | Table | None
@@ -71,9 +73,7 @@ class Predictions:
             detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
             raise InputError(detail, code="not_a_classifier")
         call = _Call(served, request, given, shows_rows, Need.of(served.model, request))
-        size = given.size if isinstance(given, Table) else len(request.rows or ())
-        quick = not isinstance(given, bytes) and size < served.model.quick_rows
-        if quick and request.max_novelty is None and _QUICK_EXTRAS.issuperset(request.include):
+        if _is_quick(served.model, request, given):
             return await self._batcher.submit((served.model, call.need), call)
         return (await self._in_pool(self._answer, [call]))[0]
 
@@ -112,6 +112,17 @@ class Predictions:
 
     async def _in_pool(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+
+
+def _is_quick(model: Model, request: PredictRequest, given: Given) -> bool:
+    """Whether the event loop may answer it."""
+    if isinstance(given, bytes) or request.max_novelty is not None:
+        return False
+    size = len(request.rows or ()) if given is None else given.size
+    if size >= model.quick_rows or not _QUICK_EXTRAS.issuperset(request.include):
+        return False
+    has_text = bool(model.encoders[0].ngrams)
+    return not has_text or (given is None and len(repr(request.rows)) < _QUICK_CHARACTERS)
 
 
 def _transform(served: Served, request: TransformRequest, given: Given) -> dict[str, Any]:

@@ -30,7 +30,8 @@ export async function versionPage(signal, name, number) {
     kinds && h("div.pair.gallery", kinds.items.map((kind) => plot(version, kind, signal))),
     h("div.pair", version.metrics && classesCard(version.metrics), columnsCard(version)),
     version.fit?.leaderboard && leaderboardCard(version),
-    card("Settings", h("p", settings({ ...version.params, scale: version.scale, ...version.settings }))),
+    version.params.members && membersCard(version.params.members),
+    card("Settings", h("p", settings({ ...version.params, members: null, scale: version.scale, ...version.settings }))),
     may("train") && exportCard(version, url),
   ];
 }
@@ -59,6 +60,11 @@ function columnsCard({ columns, dropped, input }) {
   ];
   const title = columns.length > 500 ? `The first 500 of ${whole(columns.length)} columns` : "Columns";
   return card(title, rows.length ? table(["Column", "Type"], rows) : h("p", `Each row is one ${input}.`));
+}
+
+function membersCard(members) {
+  const rows = members.map((member) => [methodName(member), fixed(member.weight), member.scale, settings(member.params)]);
+  return card("Members", table(["Method", "#Weight", "Scale", "Parameters"], rows));
 }
 
 function leaderboardCard({ fit, metric }) {
