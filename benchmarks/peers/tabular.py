@@ -78,7 +78,11 @@ def tfidf(train, labels, deadline):
 
 def main(contestant, directory, target, codes):
     started, types = time.perf_counter(), dict.fromkeys([target, *json.loads(codes)], str)
-    train = pd.read_csv(Path(directory, "train.csv"), dtype=types, low_memory=False)
+
+    def read(name):
+        return pd.read_csv(Path(directory, name), dtype=types, na_values="?", low_memory=False)
+
+    train = read("train.csv")
     labels = np.unique(train.pop(target), return_inverse=True)[1]
     kinds = {
         name: pd.CategoricalDtype(train[name].dropna().unique())
@@ -91,9 +95,7 @@ def main(contestant, directory, target, codes):
 
     predict = globals()[contestant](typed(train), labels, started + 30)
     seconds = time.perf_counter() - started
-    test = pd.read_csv(Path(directory, "test.csv"), dtype=types, low_memory=False).drop(
-        columns=target
-    )
+    test = read("test.csv").drop(columns=target)
     np.savez(Path(directory, "answer.npz"), probabilities=predict(typed(test)), seconds=seconds)
 
 

@@ -1,6 +1,8 @@
 """PostgreSQL, an S3 store, Dask and nginx as real processes on loopback."""
 
+import grp
 import os
+import pwd
 import secrets
 import shutil
 import signal
@@ -182,6 +184,8 @@ def proxy(directory, replica_ports, port):
     servers = "".join(f"server 127.0.0.1:{at} fail_timeout=2s;" for at in replica_ports)
     (own / "upstream.conf").write_text(f"upstream replicas {{ {servers} keepalive 64; }}")
     (own / "listen.conf").write_text(f"listen 127.0.0.1:{port};")
+    # Builds of nginx assume different names for this group.
+    group = grp.getgrgid(pwd.getpwnam("nobody").pw_gid).gr_name
     command = [
         program("nginx"),
         "-e",
@@ -191,7 +195,7 @@ def proxy(directory, replica_ports, port):
         "-c",
         own / "nginx.conf",
         "-g",
-        "daemon off;",
+        f"daemon off; user nobody {group};" if os.geteuid() == 0 else "daemon off;",
     ]
     live = f"http://127.0.0.1:{port}/health/live"
     return Part(directory, "proxy", command, lambda _: httpx.get(live, trust_env=False).is_success)

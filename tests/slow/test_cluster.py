@@ -97,6 +97,10 @@ def ends_with_one_version(whole, job):
         {"algorithm": "svm", "search": {"C": [0.1, 1, 10], "kernel.gamma": [0.01, 0.1, 1]}},
         {"algorithm": "svm", "search": {"C": [0.1, 10]}, "search_by": "bound"},
         {"algorithm": "mlp"},
+        {
+            "algorithm": "blend",
+            "params": {"members": [{"algorithm": "boosted_trees"}, {"algorithm": "logistic"}]},
+        },
         {"algorithm": "cca", "paired_columns": [0, 1]},
     ],
 )
@@ -109,6 +113,12 @@ def test_dask_spreads_the_fits_and_gives_the_same_model(whole, dask, fields):
     assert (fits() - before).min() >= 2
     del local["fit"]["seconds"]
     check(remote, local)
+
+
+def test_auto_searches_on_dask(whole):
+    model = whole.front.train("searched", "auto", **WINE)
+    assert len({entry["algorithm"] for entry in model["fit"]["leaderboard"]}) > 1
+    assert model["metrics"]["accuracy"] > 0.9
 
 
 def test_cancelling_frees_the_dask_workers(whole, dask):
