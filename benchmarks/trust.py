@@ -95,9 +95,7 @@ def rare_events():
 
 
 def noise():
-    table = Table(
-        "`auto` on labels that are noise", "Rows", "Seeds", "Reported", "Best on the leaderboard"
-    )
+    table = Table("`auto` on labels that are noise", "Rows", "Seeds", "Reported")
     scores = []
     for seed in range(30):
         random = np.random.default_rng(seed)
@@ -105,12 +103,9 @@ def noise():
             pd.DataFrame(random.normal(size=(200, 10))).add_prefix("c"), np.arange(200) % 2
         )
         model = part.trained("auto", budget=2)
-        finished = [
-            row["score"] for row in model["fit"]["leaderboard"] if row["status"] != "dropped"
-        ]
-        scores.append([model["metrics"]["accuracy"], max(finished)])
-    (reported, best), error = np.mean(scores, axis=0), np.std(scores, axis=0)[0] / 30**0.5
-    table.row(200, 30, f"{reported:.1%} ±{error:.1%}", f"{best:.1%}")
+        scores.append(model["metrics"]["accuracy"])
+    reported, error = np.mean(scores), np.std(scores) / 30**0.5
+    table.row(200, 30, f"{reported:.1%} ±{error:.1%}")
     table.expect(abs(reported - 0.5) < 0.02, "chance")
     return table
 
