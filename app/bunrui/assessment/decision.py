@@ -82,7 +82,7 @@ class Decision:
             return replace(self, weights=weights, by_weights=True) if silent else self
         precision, recall, _ = precision_recall(against, others)
         # For true probabilities, the cut with the best F1 is half of that F1.
-        for_f1 = float((precision * recall / (precision + recall + 1e-300)).max())
+        for_f1 = float(_half_f1(precision, recall).max())
         cut = min(float(np.interp(rest, _FADING, [for_f1, 0.5])), odds / (1 + odds))
         if cut >= 0.5 and not silent:
             return self
@@ -134,12 +134,16 @@ class Decision:
         return replace(cls(**state), calibration=Calibration(**state["calibration"]))
 
 
+def _half_f1(precision: Array, recall: Array) -> Array:
+    return precision * recall / (precision + recall + 1e-300)
+
+
 def _cut(shares: Array, found: Array, wanted: Threshold) -> float:
     if isinstance(wanted, float | int):
         return float(wanted)
     precision, recall, cuts = precision_recall(shares, found)
     if wanted == "f1":
-        at = int((precision * recall / (precision + recall + 1e-300)).argmax())
+        at = int(_half_f1(precision, recall).argmax())
     elif isinstance(wanted, Target) and wanted.recall is not None:
         at = int((recall >= wanted.recall).argmax())
     else:

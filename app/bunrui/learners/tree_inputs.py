@@ -33,7 +33,7 @@ class Inputs(NamedTuple):
         else:  # float32 would round away the differences between values far from zero
             low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
             origins = np.where(np.abs(low) > _FAR_FROM_ZERO * (high - low), low, 0.0)
-        return cls(np.column_stack([features, features, 0 * features]), origins[features])
+        return cls(_alone(features), origins[features])
 
     def of(self, rows: Matrix) -> Array:
         given = np.empty((rows.shape[0], len(self.origins)), np.float32)
@@ -54,7 +54,7 @@ class Inputs(NamedTuple):
         def gains(lot: slice) -> Array:
             task.progress(0.0)
             columns, each = self.taking(lot).of(task.rows).T.copy(), np.arange(lot.stop - lot.start)
-            return split_gains(columns, np.column_stack([each, each, 0 * each]), *slopes, 8)
+            return split_gains(columns, _alone(each), *slopes, 8)
 
         found = np.concatenate(spread(gains, batches(len(self.origins), 1, 64)))
         return self.taking(np.sort(np.argsort(-found, kind="stable")[:most]))
@@ -90,6 +90,11 @@ class Inputs(NamedTuple):
         return Inputs(
             np.vstack([self.recipes, chosen]), np.append(self.origins, np.zeros(len(chosen)))
         )
+
+
+def _alone(features: Array) -> Array:
+    """The recipes that take each feature as it is."""
+    return np.column_stack([features, features, 0 * features])
 
 
 def _slopes(scores: Array, targets: Array) -> tuple[Array, Array]:

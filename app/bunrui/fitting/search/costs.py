@@ -8,7 +8,7 @@ from bunrui.fitting.experiment import Experiment, most_scored
 from bunrui.fitting.search.leaderboard import Entry, Leaderboard
 from bunrui.numerics.threads import thread_count
 
-SECONDS_A_MULTIPLICATION = 3e-11
+_SECONDS_A_MULTIPLICATION = 3e-11
 _A_FIT, _A_CALIBRATED_CELL = 0.004, 4e-7
 _QUICK_ENOUGH, _A_CELL_READ = 6e5, 3000
 """Multiplications: for a row of 20,000 a second, and for reading each of its cells."""
@@ -76,7 +76,7 @@ class Costs:
             * (1.5 if len(self.fold_rows) > 1 else 1)
             / self.workers
         )
-        a_row = SECONDS_A_MULTIPLICATION * self.serving(entries, rows) + _A_CALIBRATED_CELL * (
+        a_row = _SECONDS_A_MULTIPLICATION * self.serving(entries, rows) + _A_CALIBRATED_CELL * (
             self.classes + 10
         )
         return folds + sum(fits[len(self.fold_rows) :]) + scored * a_row
