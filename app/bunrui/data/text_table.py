@@ -1,14 +1,13 @@
 """A table whose cells are text, as read from a file. This is where text becomes numbers."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bunrui.data.file_column import Column, Texts, text_levels
 from bunrui.data.spelling import (
     DECORATED_NUMBER,
     GROUP_SPACES,
@@ -25,9 +24,6 @@ from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import LARGEST
 from bunrui.schemas.rows import ColumnType
 
-Texts: TypeAlias = Any
-"""An Arrow array of trimmed strings."""
-
 _FEW_LEVELS = 10
 _CURRENCIES = "$€£¥円"
 
@@ -40,27 +36,6 @@ def _missing(cells: Texts) -> Any:
     return pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_NUMBERS))
 
 
-def moderate(values: Array) -> Array | None:
-    return (
-        None
-        if np.fmax.reduce(values, initial=0) > LARGEST
-        or np.fmin.reduce(values, initial=0) < -LARGEST
-        else values
-    )
-
-
-def fill_with_numbers(room: Array, cells: Any) -> bool:
-    """The usual case, which needs no pattern matching. False unless all are plain or missing."""
-    for gaps in (False, True):
-        with suppress(pa.ArrowInvalid):
-            values = pc.cast(
-                pc.if_else(_missing(cells), None, cells) if gaps else cells, pa.float64()
-            )
-            parts = [part.to_numpy(zero_copy_only=False) for part in values.chunks]
-            return moderate(np.concatenate([room[:0], *parts], out=room)) is not None
-    return False
-
-
 def _undecorated(cells: Texts) -> Texts:
     """Without full-width digits, an accountant's minus, or a currency that is the only one."""
     cells = pc.utf8_normalize(cells, "NFKC")
@@ -68,30 +43,6 @@ def _undecorated(cells: Texts) -> Texts:
     if len(used) == 1:
         cells = pc.replace_substring_regex(cells, f"^([-−(]?)[{used[0]}] ?| ?[{used[0]}]$", r"\1")
     return pc.replace_substring_regex(cells, r"^\(([0-9][0-9.,]*)\)$|^([0-9][0-9.,]*)-$", r"-\1\2")
-
-
-class Column:
-    declared: ColumnType | None = None
-
-    def __init__(self, size: int, load: Callable[[], Texts], numbers: Array | None) -> None:
-        """`numbers` are the cells' values, if all are plain numbers or missing."""
-        self.size, self._load, self.numbers = size, load, numbers
-
-    @classmethod
-    def of(cls, cells: Sequence[str], decimal: DecimalMark | None = ".") -> Self:
-        texts = pa.chunked_array([cells], pa.string())
-        numbers = np.empty(len(cells))
-        plain = decimal != "," and fill_with_numbers(numbers, texts)
-        return cls(len(cells), lambda: texts, numbers if plain else None)
-
-    @cached_property
-    def texts(self) -> Texts:
-        return self._load()
-
-    def is_blank(self) -> bool:
-        if self.numbers is not None and not np.isnan(self.numbers).all():
-            return False
-        return bool(pc.max(pc.binary_length(self.texts)).as_py() == 0)
 
 
 class TextTable(Table):
@@ -191,8 +142,3 @@ class TextTable(Table):
         columns = (self.columns[position] for position in positions)
         gappy = (c for c in columns if c.numbers is None or np.isnan(c.numbers).any())
         return any(pc.index(column.texts, marker).as_py() >= 0 for column in gappy)
-
-
-def text_levels(cells: Texts) -> Levels:
-    values = pc.unique(cells)
-    return Levels(pc.index_in(cells, values).to_numpy().astype(np.intp), values.to_pylist())

@@ -9,8 +9,9 @@ from bunrui.schemas.fields import CLOSED, LARGEST, Moderate
 ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 FileFormat: TypeAlias = Literal[
-    "csv", "tsv", "xlsx", "parquet", "arff", "jsonl", "libsvm", "fasta", "sdf", "tu"
-]
+    "csv", "tsv", "xlsx", "xls", "xlsb", "ods", "parquet", "sav", "dta", "sas7bdat", "xpt",
+    "arff", "jsonl", "libsvm", "fasta", "sdf", "tu",
+]  # fmt: skip
 Structure: TypeAlias = Literal["sequence", "tree", "node", "graph"]
 InputKind: TypeAlias = Literal["vector", "presence", "gram"] | Structure
 """What a model's rows are. Presence vectors and Gram rows are vectors that are never scaled."""

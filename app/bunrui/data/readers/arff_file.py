@@ -7,11 +7,12 @@ import arff
 import numpy as np
 from scipy import sparse
 
+from bunrui.data.file_column import Column, moderate, text_levels
 from bunrui.data.limits import check_size
 from bunrui.data.sparse_table import SparseTable
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Levels, Table
-from bunrui.data.text_table import Column, TextTable, moderate, text_levels
+from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, shorten
 
 _START = re.compile(r"(?:\s*%[^\r\n]*[\r\n])*+\s*@relation\s", re.IGNORECASE)

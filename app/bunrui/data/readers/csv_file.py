@@ -7,6 +7,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
+from bunrui.data.file_column import Column, Texts, fill_with_numbers
 from bunrui.data.limits import MAX_CELLS, MAX_ROWS, check_size
 from bunrui.data.readers.csv_records import SNIFFED_LINES, CsvFile, MalformedError, Record
 from bunrui.data.readers.grid import grid_table, layout_of
@@ -14,7 +15,6 @@ from bunrui.data.readers.layout import Expected, is_comment
 from bunrui.data.readers.text import TextFile
 from bunrui.data.spelling import DecimalMark, decimal_mark
 from bunrui.data.table import Table
-from bunrui.data.text_table import Column, Texts, fill_with_numbers
 from bunrui.errors import InputError, count
 from bunrui.schemas.rows import ReadOptions
 

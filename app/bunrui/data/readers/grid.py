@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from bunrui.data.file_column import Column
 from bunrui.data.readers.layout import Expected, Layout, find_layout
 from bunrui.data.spelling import DecimalMark
-from bunrui.data.text_table import Column, TextTable
+from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, count
 
 

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from bunrui.data.file_column import text_levels
 from bunrui.data.limits import MAX_COLUMNS
 from bunrui.data.readers.layout import Expected
 from bunrui.data.sparse_table import SparseTable
 from bunrui.data.table import Levels, Table
-from bunrui.data.text_table import text_levels
 from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array, Matrix
 from bunrui.schemas.fields import LARGEST

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from bunrui.data.file_column import Column, Texts, moderate
 from bunrui.data.limits import check_expanded, check_size
 from bunrui.data.table import Table
-from bunrui.data.text_table import Column, Texts, TextTable, moderate
+from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, quote
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
@@ -50,7 +51,7 @@ def _column(name: str, values: Any) -> Column:
         # Through its shortest text, a float32 0.1 becomes the 0.1 that any other format holds.
         exact = values.cast(pa.string()) if values.type == pa.float32() else values
         numbers = moderate(exact.cast(pa.float64(), safe=False).to_numpy())
-    return Column(len(values), partial(_texts, name, values), numbers)
+    return Column(len(values), partial(_texts, name, values), numbers, exact=True)
 
 
 def _texts(name: str, values: Any) -> Texts:

@@ -7,13 +7,13 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from bunrui.data.file_column import Column
 from bunrui.data.limits import check_expanded
 from bunrui.data.readers.grid import grid_table, layout_of
 from bunrui.data.readers.layout import Expected, is_comment
 from bunrui.data.readers.text import ZIP_ERRORS
 from bunrui.data.spelling import decimal_mark, value_text
 from bunrui.data.table import LABEL_NAMES, Table, as_position, loose
-from bunrui.data.text_table import Column
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.schemas.rows import ReadOptions
 
@@ -48,7 +48,7 @@ def read_xlsx(file: IO[bytes], options: ReadOptions, expected: Expected) -> Tabl
     ]
     if not data:
         raise InputError("The file has a header and no rows.", code="no_rows")
-    columns = [Column.of(cells, decimal) for cells in zip(*(row for _, row in data), strict=True)]
+    columns = [Column.of(cells) for cells in zip(*(row for _, row in data), strict=True)]
     table = grid_table(columns, layout, decimal, lambda row: f"sheet row {data[row][0]}")
     table.doubtful_marks = "" if decimal else ","
     table.reading = {"sheet": name}

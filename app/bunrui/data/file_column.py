@@ -1,0 +1,84 @@
+"""One column of a file: its cells as they were stored, and as numbers if all plainly are."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bunrui.data.json_table import levels_of
+from bunrui.data.spelling import MISSING_NUMBERS, value_text
+from bunrui.data.table import Levels
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.fields import LARGEST
+from bunrui.schemas.rows import Cell, ColumnType
+
+Texts: TypeAlias = Any
+"""An Arrow array of trimmed strings."""
+
+
+@dataclass(eq=False)
+class Column:
+    size: int
+    load: Callable[[], Texts]
+    numbers: Array | None = None
+    """The values, if all cells are missing or plain numbers with a decimal point."""
+    exact: bool = False
+    """Whether the file stores `numbers` as numbers, so that no decimal mark is in doubt."""
+    declared: ColumnType | None = None
+    tick: float | None = None
+    """For durations, the seconds in the unit that the file counts them in."""
+    cells: Sequence[Cell] | None = None
+    """Where each cell has a type of its own, as in a workbook."""
+
+    @classmethod
+    def of(cls, cells: Sequence[Cell], declared: ColumnType | None = None) -> Self:
+        """From trimmed texts, numbers, booleans and None."""
+
+        def load() -> Texts:
+            texts = ["" if c is None else c if isinstance(c, str) else value_text(c) for c in cells]
+            return pa.chunked_array([texts], pa.string())
+
+        plain = {float, type(None)}.issuperset(map(type, cells))
+        numbers = moderate(np.array(cells, float)) if plain else None
+        return cls(len(cells), load, numbers, True, declared, cells=cells)
+
+    @cached_property
+    def texts(self) -> Texts:
+        return self.load()
+
+    def levels(self) -> Levels:
+        return text_levels(self.texts) if self.cells is None else levels_of(self.cells)
+
+    def is_blank(self) -> bool:
+        if self.numbers is not None and not np.isnan(self.numbers).all():
+            return False
+        return bool(pc.max(pc.binary_length(self.texts)).as_py() == 0)
+
+
+def text_levels(cells: Texts) -> Levels:
+    values = pc.unique(cells)
+    return Levels(pc.index_in(cells, values).to_numpy().astype(np.intp), values.to_pylist())
+
+
+def moderate(values: Array) -> Array | None:
+    largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
+    return None if largest > LARGEST else values
+
+
+def fill_with_numbers(room: Array, cells: Any) -> bool:
+    """The usual case, which needs no pattern matching. False unless all are plain or missing."""
+    for gaps in (False, True):
+        with suppress(pa.ArrowInvalid):
+            values = pc.cast(_without_missing(cells) if gaps else cells, pa.float64())
+            parts = [part.to_numpy(zero_copy_only=False) for part in values.chunks]
+            return moderate(np.concatenate([room[:0], *parts], out=room)) is not None
+    return False
+
+
+def _without_missing(cells: Texts) -> Texts:
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_NUMBERS)), None, cells)
