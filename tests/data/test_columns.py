@@ -23,7 +23,7 @@ def test_numbers_are_scaled_and_categories_are_not(scale, scaler):
 
 def test_missing_cells_are_imputed_and_unseen_categories_are_none():
     model, rows = Trained(file=FRUIT, scale="none"), [[None, None], [1, "blue"]]
-    assert encoded(model, rows).tolist() == [[135, 0, 0, 1], [1, 0, 0, 0]]
+    assert encoded(model, rows).tolist() == [[135, 0, 0, 0], [1, 0, 0, 0]]
     unseen, imputed = model.read(rows)[1]
     assert "'blue'" in unseen
     assert "2 missing cells in 'grams', 'colour'" in imputed
@@ -40,7 +40,10 @@ def test_one_broken_number_is_named():
     cells = [f"{at % 900}.25" for at in range(1000)]
     cells[700] = "12..5"
     file = "size,label\n" + "".join(f"{cell},{'ab'[at % 2]}\n" for at, cell in enumerate(cells))
-    assert "Row 701 (line 702), column 'size': '12..5'" in refusal(Trained, file=file).detail
+    model = Trained(file=file)
+    assert "'size' has 1 cell with no number, read as missing: '12..5'" in model["warnings"][0]
+    error = refusal(model.scores, file=file.replace("12..5", "13..5"))
+    assert "Row 701 (line 702), column 'size': '13..5'" in error.detail
 
 
 def test_objects_match_by_name():

@@ -48,7 +48,7 @@ def test_lists_arrays_frames_and_paths_give_the_same_labels(client, server, name
     )
     assert client.predict(name, pd.DataFrame(XOR["rows"])).labels == XOR["labels"]
     assert "Imputed 1" in client.predict(name, np.array([[np.nan, 1]])).warnings[0]
-    with pytest.raises(ServerError, match="finite"):
+    with pytest.raises(ServerError, match="'inf' is not a number"):
         client.predict(name, np.array([[np.inf, 1]]))
 
 
@@ -122,3 +122,19 @@ def test_only_what_is_safe_is_sent_again(client, server, name):
 def test_the_client_loads_none_of_the_server():
     code = "import sys, bunrui.client; print({'numpy', 'fastapi', 'sqlalchemy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_frame_is_read_as_its_file_is(client, name):
+    frame = pd.DataFrame(
+        {
+            "ward": pd.Categorical([11, 12, 13] * 4),
+            "wait": pd.to_timedelta([5, 70, 9, 95] * 3, "min"),
+            "month": pd.period_range("2026-01", periods=12, freq="M"),
+            "ratio": [np.inf, *np.linspace(0.1, 3, 11)],
+            "label": ["a", "b"] * 6,
+        }
+    )
+    version = client.train(name, frame, algorithm="logistic")
+    assert [column.type for column in version.columns] == ["category", "number", "date", "number"]
+    expected = client.predict(name, frame, include=["scores"]).scores
+    assert client.predict(name, frame.to_csv().encode(), include=["scores"]).scores == expected

@@ -17,7 +17,12 @@ def fruit(server):
 
 def test_a_data_set_shows_how_it_was_read(server, fruit):
     assert fruit["reading"].items() >= {"delimiter": ";", "decimal": ",", "header": True}.items()
-    assert fruit["columns"][0] == {"name": "grams", "type": "number", "missing": 1, "distinct": 2}
+    assert fruit["columns"][0] == {
+        "name": "grams",
+        "type": "number",
+        "missing": 1,
+        "distinct": 2,
+    } | {"unit": None, "problem": None}
     assert fruit["classes"] == [{"label": "apple", "rows": 2}, {"label": "lemon", "rows": 1}]
     assert fruit["preview"][0] == ["180,5", "apple", "red"]
     assert server.http.get("/datasets?limit=1").json()["items"] == [fruit]
@@ -114,3 +119,22 @@ def test_a_refused_upload_leaves_no_file(server):
         problem(server.post(path, b"x,label\n1,a\n", name="a", colour="red"), 422)
         problem(server.post(path, b"%PDF", name="a"), 422)
     eventually(lambda: stored() <= before, 5)
+
+
+def test_a_preview_shows_every_column_as_training_reads_it(server, name):
+    lines = (
+        f"{at},{at % 7}%,0{at % 3}500,{at % 5 or 'none given'},{at % 9 + 1}/2/2026,{at % 2}\n"
+        for at in range(40)
+    )
+    file = ("line,rate,zip,size,day,label\n" + "".join(lines)).encode()
+    columns = {c["name"]: c for c in server.post("/datasets/preview", file).json()["columns"]}
+    assert [(c["type"], c["unit"]) for c in columns.values()] == [
+        *[("number", None), ("number", "%"), ("category", None)],
+        *[("number", None), ("date", None), ("category", None)],
+    ]
+    assert (columns["size"]["missing"], columns["size"]["distinct"]) == (8, 4)
+    assert "'none given'" in columns["size"]["problem"]
+    refusal = problem(server.post("/train", file, name=name, algorithm="fisher"), 422)
+    assert columns["day"]["problem"] == refusal["detail"]
+    for column in server.train(name, "fisher", file=file, date_order="dmy")["columns"]:
+        assert column.items() <= columns[column["name"]].items()

@@ -53,13 +53,10 @@ def test_the_catalogue_has_every_method_with_its_bounds(server):
         "[[NaN, 0], [0, 1]]",
         "[[1e999, 0], [0, 1]]",
         "[[-Infinity, 0], [0, 1]]",
-        "[[true, 0], [0, 1]]",
-        '[["1", 0], [0, 1]]',
         "[[1" + "0" * 400 + ", 0], [0, 1]]",
         "[[0, 0], [1]]",
         '[[0, 0], {"x0": 1}]',
         "[[], []]",
-        "[]",
         "[[0, 0], [0, 1",
         '[["\\ud800", 0], [0, 1]]',
         "[" * 10_000 + "]" * 10_000,
@@ -150,3 +147,10 @@ def test_other_mistakes_get_problems_too(server):
     problem(server.post("/predict", model="gate", version=10**30, rows=[[0, 0]]), 404)
     broken_form = {"Content-Type": "multipart/form-data; boundary=x"}
     problem(server.http.post("/train", content=b"not a form", headers=broken_form), 422)
+
+
+@pytest.mark.parametrize("cell", [True, "one", "1 kg"])
+def test_a_vector_of_numbers_takes_nothing_else(server, cell):
+    assert (
+        problem(server.post("/predict", model="gate", rows=[[cell, 0]]), 422)["code"] == "bad_cell"
+    )

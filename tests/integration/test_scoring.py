@@ -77,3 +77,23 @@ def test_texts_sent_at_once_get_their_own_answers(server, name):
     with ThreadPoolExecutor(16) as pool:
         apart = [own for (own,) in pool.map(scores, rows)]
     np.testing.assert_allclose(apart, scores(*rows))
+
+
+def test_an_empty_batch_has_no_labels(server, name):
+    server.train(name, "fisher", file=SIZES)
+    for given in ({"rows": []}, {"file": b"size\n"}):
+        answer = server.predict(name, include=["probabilities"], **given)
+        assert (answer["labels"], answer["probabilities"]) == ([], [])
+        assert server.post("/transform", model=name, **given).json()["vectors"] == []
+        assert problem(evaluate(server, name, **given), 422)["code"] == "no_rows"
+        problem(server.post("/train", name=name, **given), 422)
+    body = {"model": name, "rows": [], "include": ["scores"], "keep": ["size"]}
+    text = server.http.post("/predict", json=body, headers={"Accept": "text/csv"}).text
+    assert text == "size,label,score_large,score_small\r\n"
+    problem(server.post("/predict", model=name, file=b""), 422)
+
+
+def test_labels_are_evaluated_in_any_spelling(server, name):
+    server.train(name, "fisher", file=b"size,label\n1,No\n2,No\n8,Yes\n9,Yes\n")
+    answer = evaluate(server, name, file=b"size,label\n3,NO \n0,false\n7,1\n10,yes\n").json()
+    assert (answer["metrics"]["rows"], answer["metrics"]["accuracy"]) == (4, 1)

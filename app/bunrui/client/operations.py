@@ -9,7 +9,7 @@ import httpx
 from pydantic import BaseModel
 
 from bunrui.client.exchange import ClientError, JobFailedError, Steps, exchange
-from bunrui.client.payloads import Data, File, body, form
+from bunrui.client.payloads import Data, File, body, form, with_types
 from bunrui.client.progress import progress_bar
 from bunrui.schemas.datasets import DatasetInfo
 from bunrui.schemas.drift import Drift
@@ -80,7 +80,7 @@ class Operations:
         **fields: Any,
     ) -> Steps[JobInfo]:
         """Queue a training. However often it has to be sent, it makes one job."""
-        request = body(data, name=name, labels=labels, **{"wait": 0, **fields})
+        request = body(data, name=name, labels=labels, **{"wait": 0, **with_types(data, fields)})
         request["headers"] = request.get("headers", {}) | {"Idempotency-Key": uuid.uuid4().hex}
         return self._ask(JobInfo, "POST", "/train", repeatable=True, **request)
 
@@ -209,4 +209,5 @@ class Operations:
     def create_dataset(
         self, /, data: Data, labels: Iterable[Any] | None = None, **fields: Any
     ) -> Steps[DatasetInfo]:
-        return self._ask(DatasetInfo, "POST", "/datasets", **body(data, labels=labels, **fields))
+        request = body(data, labels=labels, **with_types(data, fields))
+        return self._ask(DatasetInfo, "POST", "/datasets", **request)

@@ -1,5 +1,6 @@
 """Lists, arrays, data frames and files as request bodies. Arrays and frames go by their shape."""
 
+import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping
@@ -25,7 +26,21 @@ def body(data: Data | None, **fields: Any) -> dict[str, Any]:
         return form([data], **fields)
     if data is not None:
         fields["rows"] = _rows(data)
-    return {"content": to_json(fields), "headers": {"Content-Type": "application/json"}}
+    return {
+        "content": to_json(fields, fallback=str),
+        "headers": {"Content-Type": "application/json"},
+    }
+
+
+def with_types(data: Data | None, fields: dict[str, Any]) -> dict[str, Any]:
+    """JSON cannot say that a frame's column of numbers is categorical, so `types` does."""
+    declared = {
+        str(name): "category"
+        for name in getattr(data, "columns", ())
+        if getattr(getattr(data[name], "dtype", None), "name", "") == "category"  # type: ignore[index]
+        and isinstance(name, str)
+    }
+    return fields | {"types": declared | (fields.get("types") or {})} if declared else fields
 
 
 def form(files: Iterable[File], **fields: Any) -> dict[str, Any]:
@@ -53,20 +68,20 @@ def _rows(data: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """NaN, NaT and pandas' NA become None. An infinity stays, for the server to refuse."""
+    """NaN, NaT and pandas' NA become None. JSON has no infinity, so one goes as text."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, Mapping):
         return {_plain(key): _plain(part) for key, part in value.items()}
     if hasattr(value, "dtype") and hasattr(value, "tolist"):
         kind = getattr(value.dtype, "kind", "O")
-        if kind == "M" and not hasattr(value, "dt"):
-            value = value.astype("datetime64[us]")  # in nanoseconds, tolist would give integers
+        if kind in "Mm" and not hasattr(value, "dt"):
+            value = value.astype(f"{kind}8[us]")  # in nanoseconds, tolist would give integers
         elif (
             kind in "biuf"
             and hasattr(value, "flags")
             and not hasattr(value, "isna")
-            and (value == value).all()
+            and (abs(value) < math.inf).all()
         ):
             return value.tolist()
         return _plain(value.tolist())
@@ -74,4 +89,6 @@ def _plain(value: Any) -> Any:
         return [_plain(part) for part in value]
     if type(value).__name__ == "NAType" or value != value:
         return None
-    return float(value) if isinstance(value, Decimal | numbers.Real) else value
+    if isinstance(value, Decimal | numbers.Real):
+        return float(value) if math.isfinite(value) else str(float(value))
+    return value

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from bunrui.data.dates import DAY, PERIODS, cycles
+from bunrui.data.categories import MISSING
+from bunrui.data.dates import PERIODS, cycles
+from bunrui.data.durations import DAY
 from bunrui.data.level_statistics import LevelStatistics
 from bunrui.data.scaling import (
     by_rank,
@@ -19,7 +21,7 @@ from bunrui.data.scaling import (
     softened,
     sparse_spreads,
 )
-from bunrui.data.schema import MISSING, Cells, Schema
+from bunrui.data.schema import Cells, Schema
 from bunrui.data.text_weights import fit_ngrams, weighted_ngrams
 from bunrui.kernels.items import Items
 from bunrui.numerics.arrays import Array, Matrix, dense, is_sparse
@@ -113,8 +115,9 @@ class Encoder:
         scale: Scale,
         encoding: Encoding = "plain",
         targets: Array | None = None,
+        marks_gaps: bool = True,
     ) -> tuple[Self, Matrix]:
-        """Also gives the training rows' matrix. Only a classifier, with `targets`, marks gaps."""
+        """Also gives the training rows' matrix."""
         numbers = np.empty((1, 0)) if isinstance(cells.numbers, Items) else cells.numbers
         medians, rules, parts = column_medians(numbers), _RULES[encoding], dict[str, Any]()
         if is_sparse(numbers):
@@ -129,13 +132,13 @@ class Encoder:
                 parts["ramped"], parts["ramp_lows"], parts["ramp_highs"] = ramp_ends(filled)
             if encoding == "trees":
                 parts["keeps_gaps"] = True
-            elif targets is not None and filled is not numbers:
+            elif marks_gaps and filled is not numbers:
                 parts["flagged"] = np.flatnonzero(np.isnan(numbers).any(axis=0))
         dates = np.arange(len(medians))[len(medians) - len(schema.date_orders) :]
         if len(dates) and scale == "none":  # seconds since 1970 would drown every other column
             centres[dates], spreads[dates] = medians[dates], PERIODS["year"]
         rounds = [(at, period) for at in dates for period in _periods(numbers[:, at])]
-        outputs, blanks = _one_hot_places(cells.codes, schema.levels, rules, targets is not None)
+        outputs, blanks = _one_hot_places(cells.codes, schema.levels, rules, marks_gaps)
         sizes, found = [len(levels) for levels in schema.levels], None
         if targets is not None:
             found = LevelStatistics.fit(
@@ -275,7 +278,7 @@ def _periods(seconds: Array) -> list[float]:
 def _one_hot_places(
     codes: Array, levels: list[list[str]], rules: _Rules, marks_gaps: bool
 ) -> tuple[list[Array], Array]:
-    """Past the most frequent levels, the rest share a place. A blank has its own, or the mode's."""
+    """Past the most frequent levels, the rest share a place. A blank has its own, or none."""
     outputs, blanks, width = [], [], 0
     for column, names in zip(codes.T, levels, strict=True):
         counts = np.bincount(column[column >= 0], minlength=max(len(names), 1))
@@ -288,6 +291,7 @@ def _one_hot_places(
         pooled = np.where(seen, width + own.sum(), -1)
         outputs.append(np.where(own, width + np.cumsum(own) - 1, pooled))
         last = int(outputs[-1].max())
-        blanks.append(last + 1 if marks_gaps and (column == MISSING).any() else outputs[-1][mode])
+        blank = last + 1 if (column == MISSING).any() else -1
+        blanks.append(blank if marks_gaps else outputs[-1][mode])
         width = max(last, blanks[-1]) + 1
     return outputs, np.array(blanks, np.intp)

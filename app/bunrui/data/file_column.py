@@ -72,12 +72,20 @@ def moderate(values: Array) -> Array | None:
 
 def fill_with_numbers(room: Array, cells: Any) -> bool:
     """The usual case, which needs no pattern matching. False unless all are plain or missing."""
+    if cells.type == pa.string() and _has_padded(cells):
+        return False
     for gaps in (False, True):
         with suppress(pa.ArrowInvalid):
             values = pc.cast(_without_missing(cells) if gaps else cells, pa.float64())
             parts = [part.to_numpy(zero_copy_only=False) for part in values.chunks]
             return moderate(np.concatenate([room[:0], *parts], out=room)) is not None
     return False
+
+
+def _has_padded(cells: Texts) -> bool:
+    """02134 may be a code."""
+    zeros = cells.filter(pc.and_(pc.starts_with(cells, "0"), pc.ascii_is_decimal(cells)))
+    return (pc.max(pc.binary_length(zeros)).as_py() or 0) > 1
 
 
 def _without_missing(cells: Texts) -> Texts:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.data.json_table import levels_of
-from bunrui.data.spelling import value_text
+from bunrui.data.spelling import DecimalMark, value_text
 from bunrui.data.table import Levels, Table
 from bunrui.errors import InputError, count, quote_all
 from bunrui.numerics.arrays import Matrix, is_sparse
@@ -56,13 +56,25 @@ class _JoinedTable(Table):
         at = int(np.searchsorted(self.starts, row, side="right")) - 1
         return f"{self.parts[at][0].where(row - self.starts[at])} of part {at + 1}"
 
-    def guess_type(self, position: int) -> ColumnType | None:
-        """By the largest part that has any values there."""
-        by_size = sorted(self.parts, key=lambda entry: -entry[0].size)
-        return next(filter(None, (part.guess_type(at[position]) for part, at in by_size)), None)
+    def parts_of(self, position: int) -> list[tuple[Table, int]]:
+        return [(part, at[position]) for part, at in self.parts]
 
-    def numbers(self, positions: Sequence[int]) -> Matrix:
-        blocks = [part.numbers([at[p] for p in positions]) for part, at in self.parts]
+    def declared(self, position: int) -> ColumnType | None:
+        first, at = self.parts[0]
+        return first.declared(at[position])
+
+    def holds_lists(self, position: int) -> bool:
+        return any(part.holds_lists(at) for part, at in self.parts_of(position))
+
+    def plain_numbers(
+        self, positions: Sequence[int], usual: DecimalMark | None = None
+    ) -> Matrix | None:
+        usual = self.parts[0][0].decimal or usual
+        blocks: list[Any] = [
+            part.plain_numbers([at[p] for p in positions], usual) for part, at in self.parts
+        ]
+        if any(block is None for block in blocks):
+            return None
         if any(map(is_sparse, blocks)):
             return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")
         return np.vstack(blocks)

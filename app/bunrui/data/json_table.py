@@ -1,28 +1,26 @@
-"""Rows sent as JSON. Their cells are typed: a string is a category, never a number."""
+"""Rows sent as JSON. A nested key is a column, such as `address.town`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from bunrui.data.limits import MAX_COLUMNS
-from bunrui.data.spelling import is_number
-from bunrui.data.table import Levels, Table
-from bunrui.data.wording import type_of_texts
+from bunrui.data.spelling import DecimalMark
+from bunrui.data.table import EmptyTableError, Levels, Table
 from bunrui.errors import InputError, count, quote
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import Cell, ColumnType, NumberRows, Rows
 
 _NUMBER_TYPES = {int, float, type(None)}
-_FEW_LEVELS = 20
 _MAX_CELLS = 200_000_000
 
 
 def json_table(rows: Rows, columns: list[str] | None = None, *, complete: bool = False) -> Table:
     """With `complete`, an object that lacks a column is an error, and not a missing cell."""
     if not rows:
-        raise InputError("There are no rows.", code="no_rows")
+        raise EmptyTableError("There are no rows.")
     vectors: list[Any] = rows
     if not isinstance(rows[0], list) and all(isinstance(row, dict) for row in rows):
         if columns is not None:
@@ -54,10 +52,6 @@ def levels_of(cells: Sequence[Cell]) -> Levels:
     return Levels(np.array(codes, np.intp), [cell for _, cell in seen])
 
 
-def _is_blank(cell: Cell) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
 class VectorTable(Table):
     def __init__(self, rows: list[Any], width: int, header: list[str] | None) -> None:
         self.rows, self.size, self.width, self.header = rows, len(rows), width, header
@@ -65,57 +59,51 @@ class VectorTable(Table):
     def cells(self, position: int) -> list[Any]:
         return [row[position] for row in self.rows]
 
-    def guess_type(self, position: int) -> ColumnType | None:
-        cells = [cell for cell in self._plain_cells(position) if not _is_blank(cell)]
-        if not cells:
-            return None
-        if any(type(cell) in _NUMBER_TYPES for cell in cells):
-            return "number"
-        texts = list(dict.fromkeys(cell.strip() for cell in cells if isinstance(cell, str)))
-        measured = any("." in text for text in texts) and all(map(is_number, texts))
-        if measured and len(texts) > _FEW_LEVELS:
-            raise InputError(
-                f"Column {quote(self.names[position])} holds numbers written as strings; "
-                "send them as numbers, or set its type to category in types.",
-                code="ambiguous_type",
-            )
-        return type_of_texts(texts[:1000], len(texts), len(cells)) if texts else "category"
-
-    def numbers(self, positions: Sequence[int]) -> Array:
+    def plain_numbers(
+        self, positions: Sequence[int], usual: DecimalMark | None = None
+    ) -> Array | None:
         columns = [self.cells(position) for position in positions]
         if not _NUMBER_TYPES.issuperset(map(type, chain.from_iterable(columns))):
-            for position, cells in zip(positions, columns, strict=True):
-                for row, cell in enumerate(cells):
-                    if _is_blank(cell):
-                        cells[row] = None
-                    elif type(cell) not in _NUMBER_TYPES:
-                        complaint = "is not a number; send a JSON number, or null if it is missing"
-                        raise self.bad_cell(row, position, cell, complaint)
+            return None
         return np.array(columns, float).reshape(len(positions), self.size).T.copy()
 
-    def levels(self, position: int) -> Levels:
-        return levels_of(self._plain_cells(position))
+    def holds_lists(self, position: int) -> bool:
+        return list in map(type, self.cells(position))
 
-    def _plain_cells(self, position: int) -> list[Cell]:
+    def levels(self, position: int) -> Levels:
         cells = self.cells(position)
-        if not {list, dict}.isdisjoint(map(type, cells)):
-            row = next(at for at, cell in enumerate(cells) if isinstance(cell, list | dict))
+        if list in map(type, cells):
+            row = next(at for at, cell in enumerate(cells) if isinstance(cell, list))
             raise self.bad_cell(row, position, cells[row], "is a structure, which needs its kernel")
-        return cells
+        return levels_of(cells)
 
 
 class _NumberVectors(VectorTable):
-    def guess_type(self, position: int) -> ColumnType:
-        return "number"
+    _matrix: Array | None = None
 
-    def numbers(self, positions: Sequence[int]) -> Array:
-        cells = np.fromiter(chain.from_iterable(self.rows), float, self.size * self.width)
-        matrix = cells.reshape(self.size, self.width)
+    def declared(self, position: int) -> ColumnType | None:
+        return None if self.header else "number"
+
+    def plain_numbers(self, positions: Sequence[int], usual: DecimalMark | None = None) -> Array:
+        if (matrix := self._matrix) is None:
+            cells = np.fromiter(chain.from_iterable(self.rows), float, self.size * self.width)
+            matrix = self._matrix = cells.reshape(self.size, self.width)
         return matrix if positions == range(self.width) else matrix.take(positions, axis=1)
 
 
+def _flat(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in row.items():
+        if isinstance(value, dict) and value:
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, None if value == {} else value
+
+
 class _Objects(VectorTable):
-    def __init__(self, rows: list[dict[str, Cell]], complete: bool) -> None:
+    def __init__(self, rows: list[dict[str, Any]], complete: bool) -> None:
+        self.given = rows
+        if dict in map(type, chain.from_iterable(map(dict.values, rows))):
+            rows = [dict(_flat(row)) for row in rows]
         self.keys = list(dict.fromkeys(chain.from_iterable(rows)))
         if len(self.keys) > MAX_COLUMNS or len(self.keys) * len(rows) > _MAX_CELLS:
             raise InputError(
@@ -126,6 +114,14 @@ class _Objects(VectorTable):
         super().__init__(rows, len(self.keys), self.keys)
         self.complete = complete
 
+    def find(self, name: str) -> int | None:
+        """A null in place of an object stands for each of its keys."""
+        if (found := super().find(name)) is not None:
+            return found
+        parent = self.find(name.rpartition(".")[0]) if "." in name else None
+        empty = parent is not None and all(cell is None for cell in self.cells(parent))
+        return parent if empty else None
+
     def cells(self, position: int) -> list[Any]:
         key = self.keys[position]
         if not self.complete:
@@ -133,8 +129,11 @@ class _Objects(VectorTable):
         try:
             return [row[key] for row in self.rows]
         except KeyError:
-            at = next(at for at, row in enumerate(self.rows) if key not in row)
-            raise InputError(
-                f"Row {at + 1} lacks column {quote(key)}; send null if its value is missing.",
-                code="absent_column",
-            ) from None
+            for at, row in enumerate(self.given):
+                if key not in self.rows[at] and key.partition(".")[0] not in row:
+                    raise InputError(
+                        f"Row {at + 1} lacks column {quote(key)}; send null if its value is "
+                        "missing.",
+                        code="absent_column",
+                    ) from None
+        return [row.get(key) for row in self.rows]

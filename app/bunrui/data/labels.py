@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bunrui.data.categories import Lookup, truth_aliases, usual_spellings
 from bunrui.data.spelling import MISSING_LABELS, value_text
 from bunrui.data.table import Levels, loose
 from bunrui.errors import InputError, count, quote, quote_all
@@ -30,23 +31,40 @@ class Labels:
     """What to call the labels in messages."""
 
 
-def read_labels(levels: Levels, from_text: bool, options: LabelOptions, source: str) -> Labels:
+def read_labels(
+    levels: Levels, from_text: bool, options: LabelOptions, source: str, known: Sequence[Label] = ()
+) -> Labels:
+    """The `known` classes of a model keep their spellings, however alike they are."""
     missing = options.missing_labels
     blank = {"", *(MISSING_LABELS if missing is None and from_text else missing or ())}
     renamed = {canonical_name(written.strip()): to for written, to in options.label_map.items()}
+    texts = [
+        canonical_name(v.strip() if isinstance(v, str) else value_text(v)) for v in levels.values
+    ]
+    rows = Counter[str]()
+    for text, size in zip(
+        texts, np.bincount(levels.codes + 1, minlength=len(texts) + 1)[1:], strict=True
+    ):
+        rows[text] += size
+    spelt = {text: size for text, size in rows.items() if text not in blank and text not in known}
+    usual = usual_spellings(spelt, padding_matters=True)
+    others = {usual[text]: to for text, to in renamed.items() if text in usual}
 
-    def meant(value: Label) -> Label | None:
-        text = canonical_name(value.strip() if isinstance(value, str) else value_text(value))
-        return renamed.get(text, None if text in blank else text if from_text else value)
+    def meant(text: str, value: Label) -> Label | None:
+        if text in renamed:
+            return renamed[text]
+        if not (from_text or isinstance(value, str)):
+            return None if text in blank else value
+        text = usual.get(text, text)
+        return renamed.get(text, others.get(text, None if text in blank else text))
 
-    values = [meant(value) for value in levels.values]
+    values = [*map(meant, texts, levels.values)]
     present = [value for value in values if value is not None and value != ""]
     if from_text and not all(value in renamed.values() for value in present):
-        texts = [value if isinstance(value, str) else value_text(value) for value in present]
-        distinct = list(dict.fromkeys(texts))
-        present = list(
-            map(dict(zip(distinct, _typed_texts(distinct), strict=True)).__getitem__, texts)
-        )
+        written = [value if isinstance(value, str) else value_text(value) for value in present]
+        distinct = list(dict.fromkeys(written))
+        meanings = dict(zip(distinct, _typed_texts(distinct), strict=True))
+        present = [meanings[text] for text in written]
     classes = sorted(set(_one_type(present, source)))
     position_of = {label: position for position, label in enumerate(classes)}
     typed = iter(present)
@@ -58,12 +76,13 @@ def class_positions(labels: Labels, classes: Sequence[Label]) -> Array:
     """Each row's position among a model's classes, or −1 where it has no label."""
     known = {value_text(label): position for position, label in enumerate(classes)}
     known |= {str(label): position for position, label in enumerate(classes)}
-    if isinstance(classes[0], bool):
-        known |= {"FALSE": 0, "TRUE": 1}
+    names = [*map(value_text, classes)]
+    alike = Lookup(names, truth_aliases(names).items())
 
     def position(label: Label) -> int | None:
         spellings = (str(label), value_text(label), f"+{label}", str(_whole(str(label)) or label))
-        return next((known[text] for text in spellings if text in known), None)
+        loosely = alike.code(label) if not str(label).startswith("0") or label in (0, "0") else -1
+        return next((known[t] for t in spellings if t in known), loosely if loosely >= 0 else None)
 
     if unknown := [label for label in labels.classes if position(label) is None]:
         raise InputError(

@@ -1,6 +1,6 @@
 """Tells whether a table's rows are vectors, or sequences, trees or graphs."""
 
-from bunrui.data.screening import why_useless
+from bunrui.data.identifiers import why_numbered
 from bunrui.data.selection import set_aside
 from bunrui.data.structured import fields_of
 from bunrui.data.table import Table
@@ -12,10 +12,7 @@ def kind_of_rows(table: Table, options: TableOptions, target: int | None) -> Inp
     unused = {target, *set_aside(table, options)}
     columns = [position for position in range(table.width) if position not in unused]
     if len(columns) == 2 and table.is_text and table.header and table.own_items is None:
-        numbers = [at for at in columns if table.guess_type(at) == "number"]
-        columns = [
-            at for at in columns if at not in numbers or not why_useless(table, at, "number")
-        ]
+        columns = [at for at in columns if not why_numbered(table, at)]
     items = table.own_items
     for kind in ("graph", "sequence"):
         if len(columns) > 1 and set(columns) == set(fields_of(table, kind)):

@@ -1,23 +1,25 @@
 """A model's columns: how any later table is lined up with them and read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from bunrui.data.categories import UNSEEN, Lookup
+from bunrui.data.column_form import ColumnForm
 from bunrui.data.dates import read_dates
-from bunrui.data.spelling import MISSING_CATEGORIES, MISSING_NUMBERS, value_text
+from bunrui.data.number_columns import read_numbers, takes_plain_numbers
+from bunrui.data.spelling import DecimalMark
 from bunrui.data.structured import fields_of, read_items
-from bunrui.data.table import Table, loose
+from bunrui.data.table import Table
 from bunrui.data.wording import ngram_counts
 from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, dense
+from bunrui.schemas.models import ColumnInfo
 from bunrui.schemas.rows import STRUCTURES, ColumnType, DateOrder, InputKind
-
-MISSING, UNSEEN = -1, -2
 
 
 class Cells(NamedTuple):
@@ -67,9 +69,30 @@ class Schema:
     """A LIBSVM training file's first feature index."""
     reading: dict[str, Any]
     label_options: dict[str, Any]
+    forms: list[ColumnForm] = field(default_factory=list)
+    """One for each column, or none if only their types are known."""
 
     def state(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        parts = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return parts | {"forms": [form.state() for form in self.forms]}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {"forms": [ColumnForm(**form) for form in state.get("forms", ())]}
+        return cls(**state | parts)
+
+    def form(self, slot: int) -> ColumnForm:
+        return self.forms[slot] if self.forms else self._bare_form
+
+    @cached_property
+    def _bare_form(self) -> ColumnForm:
+        return ColumnForm(decimal=self.reading.get("decimal"))
+
+    def columns(self) -> list[ColumnInfo]:
+        return [
+            ColumnInfo(name=name, type=self.types[slot], unit=self.form(slot).unit or None)
+            for slot, name in enumerate(self.names)
+        ]
 
     def of_type(self, kind: ColumnType) -> list[int]:
         return [slot for slot, column_type in enumerate(self.types) if column_type == kind]
@@ -96,8 +119,22 @@ class Schema:
         return self.of_type("category")
 
     @cached_property
-    def _lookups(self) -> list["_Lookup"]:
-        return [_Lookup(levels) for levels in self.levels]
+    def lookups(self) -> list[Lookup]:
+        columns = zip(self.category_slots, self.levels, strict=True)
+        return [Lookup(levels, self.form(slot).aliases) for slot, levels in columns]
+
+    @cached_property
+    def _number_forms(self) -> tuple[list[ColumnForm], bool, DecimalMark | None]:
+        """With whether all take plain numbers as they are, and the mark that asks for most care."""
+        forms = [self.form(slot) for slot in self.of_type("number")]
+        marks = {form.decimal for form in forms}
+        mark: DecimalMark | None = "," if "," in marks else None if None in marks else "."
+        return forms, all(map(takes_plain_numbers, forms)), mark
+
+    def _numbers(self, table: Table, positions: Sequence[int], order: DateOrder | None) -> Matrix:
+        forms, plainly, mark = self._number_forms
+        numbers = table.plain_numbers(positions, mark) if plainly else None
+        return read_numbers(table, positions, forms, order) if numbers is None else numbers
 
     def line_up(self, table: Table, target: int | None = None) -> Sequence[int]:
         """Where each of the model's columns is in `table`, which has labels at `target`."""
@@ -169,21 +206,22 @@ class Schema:
         codes = np.empty((table.size, len(self.levels)), np.intp)
         if self.kind in STRUCTURES:
             return Cells(read_items(table, self.kind, positions), codes)
+        table.known_as = positions, self.names
         if self._only_numbers:
-            return Cells(table.numbers(positions), codes)
+            return Cells(self._numbers(table, positions, date_order), codes)
         for column, slot in enumerate(self.category_slots):
             given = table.levels(positions[slot])
-            found = [self._lookups[column].code(value) for value in given.values]
-            codes[:, column] = np.array([*found, MISSING])[given.codes]
+            found = [*map(self.lookups[column].code, [*given.values, ""])]
+            codes[:, column] = np.array(found)[given.codes]
             if UNSEEN in found:
-                unseen = (v for v, code in zip(given.values, found, strict=True) if code == UNSEEN)
+                unseen = (v for v, code in zip(given.values, found, strict=False) if code == UNSEEN)
                 warnings.append(
                     f"Column {quote(self.names[slot])} has categories unseen in training, "
                     f"encoded as none: {quote_all(unseen)}."
                 )
-        numbers = table.numbers([positions[slot] for slot in self.of_type("number")])
+        numbers = self._numbers(table, [positions[at] for at in self.of_type("number")], date_order)
         dates = [
-            read_dates(table, positions[slot], date_order or order)[0]
+            read_dates(table, positions[slot], date_order or order, self.form(slot))
             for slot, order in zip(self.of_type("date"), self.date_orders, strict=True)
         ]
         texts = tuple(ngram_counts(table.levels(positions[slot])) for slot in self.of_type("text"))
@@ -201,27 +239,3 @@ def refuse_items(table: Table) -> None:
 
 def _is(table: Table, position: int | None, name: str) -> bool:
     return position is not None and table.names[position] == name
-
-
-class _Lookup:
-    """Finds a level by its text, or else by a looser spelling that only one level has."""
-
-    def __init__(self, levels: list[str]) -> None:
-        self.exact = {level: code for code, level in enumerate(levels)}
-        self.exact |= dict.fromkeys(MISSING_CATEGORIES, MISSING)
-        self.loose: dict[str | float, int] = {}
-        for code, level in enumerate(levels):
-            key = _loose_level(level)
-            self.loose[key] = UNSEEN if key in self.loose else code
-        self.loose = {**dict.fromkeys(MISSING_NUMBERS, MISSING), **self.loose}
-
-    def code(self, value: object) -> int:
-        text = value_text(value)
-        return (
-            self.exact[text] if text in self.exact else self.loose.get(_loose_level(text), UNSEEN)
-        )
-
-
-def _loose_level(text: str) -> str | float:
-    digits = text.removeprefix("-").replace(".", "", 1)
-    return float(text) if digits.isdecimal() and len(digits) <= 15 else loose(text)

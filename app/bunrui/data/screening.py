@@ -1,45 +1,13 @@
-"""Columns that should not be learnt from: identifiers, and those that give the label away."""
-
-import re
+"""Columns that give the label away."""
 
 import numpy as np
 
 from bunrui.data.schema import Cells, Schema
-from bunrui.data.spelling import MISSING_NUMBERS, value_text
-from bunrui.data.table import Table
 from bunrui.errors import quote_all
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.rows import ColumnType
 
 _ENOUGH_ROWS = 20
 _SAMPLE_CELLS, _SAMPLE_ROWS = 1_000_000, 5000
-_IDENTIFIER = re.compile(
-    r"(?i:(?:^|[\s_.-])(?:id|uuid|guid|key|no\.?|index|idx|serial|row(?:.?(?:names?|num\w*))?)$)"
-    r"|(?i:^id[\s_.-]|^unnamed: \d+$|^#$)|[a-z](?:Id|ID|No)$|(?:ID|ＩＤ|番号)$"
-)
-
-
-def why_useless(table: Table, position: int, kind: ColumnType | None) -> str | None:
-    if kind is None:
-        return "empty in every row"
-    assert table.header is not None
-    named_so = not table.header[position] or _IDENTIFIER.search(table.header[position])
-    if kind in ("date", "text") or table.size < (4 if named_so else _ENOUGH_ROWS):
-        return None
-    if kind == "category":
-        codes, values = table.levels(position)
-        real = np.array([*(value_text(v).lower() not in MISSING_NUMBERS for v in values), False])
-        enough = real.sum() == table.size or real.sum() >= _ENOUGH_ROWS
-        unique = enough and real.sum() >= 0.95 * real[codes].sum()
-        return "an identifier: its values hardly repeat" if unique else None
-    numbers = table.numbers([position])[:, 0]
-    if (numbers[:100] % 1 != 0).any() or (numbers % 1 != 0).any():
-        return None
-    # A lone column that counts up is more likely a toy's only feature.
-    if (named_so or table.width > 2) and (np.diff(numbers) == 1).all():
-        return "an identifier: a running number"
-    unique = bool(named_so) and len(np.unique(numbers)) >= 0.95 * table.size
-    return "an identifier: its values hardly repeat" if unique else None
 
 
 def leak_warnings(schema: Schema, cells: Cells, targets: Array) -> list[str]:

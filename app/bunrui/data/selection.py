@@ -4,16 +4,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bunrui.data.categories import Lookup, learn_levels
+from bunrui.data.column_form import ColumnForm
+from bunrui.data.column_types import column_type
+from bunrui.data.columns import learn_column
 from bunrui.data.dates import read_dates
+from bunrui.data.identifiers import why_numbered, why_useless
 from bunrui.data.labels import check_classes
+from bunrui.data.number_columns import read_numbers
 from bunrui.data.schema import Cells, Schema, refuse_items
-from bunrui.data.screening import leak_warnings, why_useless
-from bunrui.data.spelling import MISSING_CATEGORIES, MISSING_NUMBERS, value_text
+from bunrui.data.screening import leak_warnings
 from bunrui.data.structured import item_columns
 from bunrui.data.table import Table
 from bunrui.data.targets import refuse_doubtful_labels, table_labels, target_position
 from bunrui.errors import InputError, quote
-from bunrui.numerics.arrays import Array, dense
+from bunrui.numerics.arrays import Array
 from bunrui.schemas.fields import Label
 from bunrui.schemas.models import DroppedColumn
 from bunrui.schemas.rows import STRUCTURES, ColumnType, InputKind
@@ -87,14 +92,27 @@ def select_features(
         why = "".join(f"; {quote(column.name)} is {column.reason}" for column in choice.dropped[:3])
         raise InputError(f"The table has no columns to learn from{why}.", code="no_columns")
     types = choice.types
-    numbers = [position for position, of in types.items() if of == "number"]
+    warnings = list(table.notes)
     order = options.date_order or next(filter(None, like.date_orders if like else ()), None)
+    # A bare matrix, which can be very wide, has no spellings to learn.
+    is_matrix = table.is_sparse or (table.header is None and not table.is_text)
+    bare = kind in STRUCTURES or (
+        is_matrix
+        and set(types.values()) == {"number"}
+        and (table.is_sparse or table.plain_numbers(list(types)) is not None)
+    )
+    formed = {} if bare else types
+    columns = [
+        learn_column(table, at, of, at in choice.exact, order, warnings)
+        for at, of in formed.items()
+    ]
     schema = Schema(
         kind=kind,
         names=[choice.names.get(position) or table.names[position] for position in types],
         types=list(types.values()),
-        levels=[_levels(table, at, numbers) for at, of in types.items() if of == "category"],
-        date_orders=[read_dates(table, at, order)[1] for at, of in types.items() if of == "date"],
+        levels=[column.levels for column in columns if column.type == "category"],
+        date_orders=[column.order for column in columns if column.type == "date"],
+        forms=[column.form for column in columns],
         target=None if target is None else table.names[target],
         named=table.header is not None or (like is not None and like.named),
         source_width=table.width,
@@ -106,8 +124,7 @@ def select_features(
             include={"label_map", "missing_labels"}, exclude_unset=True
         ),
     )
-    warnings = list(table.notes)
-    cells = schema.read(table, schema.source_positions, warnings)
+    cells = schema.read(table, schema.source_positions, warnings, options.date_order)
     return Features(
         schema=schema, cells=cells, table_size=table.size, dropped=choice.dropped, warnings=warnings
     )
@@ -119,6 +136,8 @@ class ColumnChoice:
     dropped: list[DroppedColumn] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)
     """Where they are not the table's own."""
+    exact: set[int] = field(default_factory=set)
+    """The categories whose spellings stay apart."""
 
 
 def set_aside(table: Table, options: TableOptions) -> dict[int, str]:
@@ -140,10 +159,13 @@ def choose_columns(
     keep_all: bool = False,
     like: Schema | None = None,
 ) -> ColumnChoice:
-    forced = {table.position(column, "types"): of for column, of in options.types.items()}
+    asked = {table.position(column, "types"): of for column, of in options.types.items()}
+    forced: dict[int, ColumnType] = {
+        at: "category" if of == "exact" else of for at, of in asked.items()
+    }
     reasons = set_aside(table, options)
     left = [at for at in range(table.width) if at != target and at not in reasons]
-    choice = ColumnChoice()
+    choice = ColumnChoice(exact={at for at, of in asked.items() if of == "exact"})
     if kind not in STRUCTURES:
         refuse_items(table)
     if like is not None and like.names and (kind in STRUCTURES) == (like.kind in STRUCTURES):
@@ -156,19 +178,23 @@ def choose_columns(
         choice.names = {at: name for at, (name, _) in usable.items()}
     elif kind in STRUCTURES:
         if table.is_text and table.own_items is None and table.header and kind != "node":
-            numbers = [at for at in left if len(left) > 1 and table.guess_type(at) == "number"]
-            reasons |= {at: why for at in numbers if (why := why_useless(table, at, "number"))}
+            reasons |= {
+                at: why for at in left if len(left) > 1 and (why := why_numbered(table, at))
+            }
         chosen = item_columns(table, kind, [at for at in left if at not in reasons])
         choice.types = dict.fromkeys(chosen, "text")
     elif kind != "vector":
         choice.types = dict.fromkeys(left, "number")
     else:
-        guesses = {at: forced.get(at) or table.guess_type(at) for at in left}
         # Without names, callers send cells by position, so no column may go unasked.
         if not (keep_all or table.header is None or table.is_sparse):
             free = (at for at in left if at not in forced)
-            reasons |= {at: why for at in free if (why := why_useless(table, at, guesses[at]))}
-        choice.types = {at: of or "number" for at, of in guesses.items() if at not in reasons}
+            reasons |= {at: why for at in free if (why := why_useless(table, at))}
+        choice.types = {
+            at: forced.get(at) or column_type(table, at) or "number"
+            for at in left
+            if at not in reasons
+        }
     choice.dropped = [
         DroppedColumn(name=table.names[at], reason=reasons[at]) for at in sorted(reasons)
     ]
@@ -180,29 +206,23 @@ def _groups(table: Table, options: TableOptions) -> Array | None:
         return None
     if options.order_by is not None:
         raise InputError("Send groups or order_by, not both.")
-    codes, values = table.levels(table.position(options.groups, "groups"))
-    texts, merged = np.unique([*map(value_text, values), ""], return_inverse=True)
-    alone = np.isin(texts, MISSING_CATEGORIES)[merged[codes]]
-    return np.where(alone, len(texts) + np.arange(table.size), merged[codes])
+    column = table.levels(table.position(options.groups, "groups"))
+    levels, form = learn_levels(column)
+    groups = np.array([*map(Lookup(levels, form.aliases).code, column.values), -1])[column.codes]
+    return np.where(groups < 0, len(levels) + np.arange(table.size), groups)
 
 
 def _moments(table: Table, options: TableOptions) -> Array | None:
     if options.order_by is None:
         return None
     position = table.position(options.order_by, "order_by")
-    if table.guess_type(position) == "number":
-        moments = dense(table.numbers([position]))[:, 0]
+    if column_type(table, position) == "number":
+        form = replace(learn_column(table, position, "number", False, None, []).form, markers=())
+        moments = read_numbers(table, [position], [form], None)[:, 0]
     else:
-        moments = read_dates(table, position, options.date_order)[0]
+        moments = read_dates(table, position, options.date_order, ColumnForm())
     if np.isnan(moments).any():
         raise table.bad_cell(
             int(np.isnan(moments).argmax()), position, "", "gives no time to order by"
         )
     return moments
-
-
-def _levels(table: Table, position: int, numbers: list[int]) -> list[str]:
-    """`NA` is a category, unless the table's number columns write a missing cell so."""
-    texts = {value_text(value) for value in table.levels(position).values} - {*MISSING_CATEGORIES}
-    markers = [text for text in texts if text.lower() in MISSING_NUMBERS]
-    return sorted(texts - {text for text in markers if table.writes_missing_as(text, numbers)})

@@ -46,12 +46,11 @@ def with_defaults(request: Request, defaults: Mapping[str, Any]) -> Request:
 def new_table(request: Any, upload: Upload | None) -> Table:
     """For a training, which has only the target's name to go by."""
     if upload is None:
-        return json_table(request.rows or [], request.columns)
+        return json_table(request.rows or [], request.columns).with_decimal(request.decimal)
     from bunrui.data.readers import Expected, read_file
 
-    return read_file(
-        upload, request, Expected([request.target] if isinstance(request.target, str) else [])
-    )
+    expected = Expected([request.target] if isinstance(request.target, str) else [])
+    return read_file(upload, request, expected).with_decimal(request.decimal)
 
 
 def table_for(
@@ -63,7 +62,8 @@ def table_for(
 ) -> Table:
     """For a model, whose schema decides."""
     if upload is None:
-        return json_table(rows or [], columns, complete=schema.kind not in STRUCTURES)
+        table = json_table(rows or [], columns, complete=schema.kind not in STRUCTURES)
+        return table.with_decimal(options.decimal)
     from bunrui.data.readers import Expected, read_file
 
     expected = Expected(
@@ -74,7 +74,7 @@ def table_for(
         features=len(schema.names) if schema.first_index is None else schema.source_width,
         reading=schema.reading,
     )
-    return read_file(upload, options, expected)
+    return read_file(upload, options, expected).with_decimal(options.decimal)
 
 
 def digest(content: Upload) -> str:

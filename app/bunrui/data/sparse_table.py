@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bunrui.data.spelling import DecimalMark
 from bunrui.data.table import Levels, Table
 from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Matrix
@@ -19,10 +20,10 @@ class SparseTable(Table):
         self.matrix = matrix
         self.size, self.width = matrix.shape
 
-    def guess_type(self, position: int) -> ColumnType:
+    def declared(self, position: int) -> ColumnType:
         return "number"
 
-    def numbers(self, positions: Sequence[int]) -> Matrix:
+    def plain_numbers(self, positions: Sequence[int], usual: DecimalMark | None = None) -> Matrix:
         if (last := max(positions, default=-1)) >= self.matrix.shape[1]:
             raise InputError(f"Column {quote(self.names[last])} is not numbers.", code="bad_cell")
         chosen = self.matrix[:, list(positions)]

@@ -16,20 +16,30 @@ MISSING_CATEGORIES = (*MISSING_LABELS, "#N/A", "nan", "NaN", "null", "NULL")
 GROUP_SPACES = " '’\u00a0\u202f"
 
 
+_NARROW = {at: at - 0xFEE0 for at in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "−￥￡￦\u3000", "-¥£₩ "
+)
+_LAKHS = r"[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+
+
 def _number(mark: str, group: str) -> str:
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{GROUP_SPACES}][0-9]{{3}})+)"
-    return rf"[+\-−]?(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}{GROUP_SPACES}][0-9]{{3}})+"
+    whole += f"|{_LAKHS}" * (group == ",")
+    return rf"[+\-−]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
 NUMBER: dict[DecimalMark, str] = {".": _number(".", ","), ",": _number(",", ".")}
-_EITHER = f"(?:{NUMBER['.']}|{NUMBER[',']})"
-
-DECORATED_NUMBER = (
-    rf"[($€£¥￥]{{0,2}} ?{_EITHER}[{GROUP_SPACES}]?(?:[%)$€£¥円-]|[a-zA-Zµ°]{{1,3}})?"
-)
-"""A number with a unit, a currency or an accountant's minus."""
-
 _POINT, _COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])
+
+
+def narrow(text: str) -> str:
+    """Without full-width digits and signs. Unlike NFKC, it leaves m² alone."""
+    return text if text.isascii() else text.translate(_NARROW)
+
+
+def is_missing(cell: object) -> bool:
+    """Among numbers or dates."""
+    return narrow(str(cell)).strip().lower() in MISSING_NUMBERS
 
 
 def is_number(text: str) -> bool:

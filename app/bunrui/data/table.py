@@ -1,5 +1,6 @@
 """Rows and columns from any source, before anything is known about their meaning."""
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -8,13 +9,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from bunrui.data.spelling import DecimalMark
 from bunrui.errors import InputError, quote, quote_all
-from bunrui.numerics.arrays import Array, Matrix
+from bunrui.numerics.arrays import Array, Matrix, batches
+from bunrui.numerics.threads import spread
 from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
 LABEL_NAMES = ("label", "class", "target")
 Upload: TypeAlias = bytes | Path
+
+_OURS, _PANDAS = (
+    re.compile(r"(.+) \((\d{1,6})\)|x(\d{1,6})"),
+    re.compile(r"(.+)\.(\d{1,6})|Unnamed: (\d{1,6})"),
+)
+
+
+class EmptyTableError(InputError):
+    """Its columns may be known, but it has no rows."""
+
+    code = "no_rows"
 
 
 class Levels(NamedTuple):
@@ -42,17 +58,50 @@ class Table(ABC):
     """What the reader skipped or assumed."""
     own_items: list[Any] | None = None
     """The sequences or graphs, in a format that keeps them apart from the columns."""
-
-    @abstractmethod
-    def guess_type(self, position: int) -> ColumnType | None:
-        """None for a column with no values."""
-
-    @abstractmethod
-    def numbers(self, positions: Sequence[int]) -> Matrix:
-        """Those columns as float64, with NaN where a cell is missing."""
+    known_as: tuple[Sequence[int], Sequence[str]] = (), ()
+    """The columns that a model reads, and its names for them."""
+    decimal: DecimalMark | None = None
+    """The mark that the request states, or that the file's first rows prove."""
+    decimal_is_stated = False
+    doubtful_marks = ","
+    """Those that may as well part thousands, if nothing shows the decimal mark."""
 
     @abstractmethod
     def levels(self, position: int) -> Levels: ...
+
+    @abstractmethod
+    def plain_numbers(
+        self, positions: Sequence[int], usual: DecimalMark | None = None
+    ) -> Matrix | None:
+        """Those columns as float64 with NaN where missing, unless some cell needs a closer look.
+
+        `usual` is the decimal mark to assume if the table shows none.
+        """
+
+    def declared(self, position: int) -> ColumnType | None:
+        """The type that the source itself gives a column."""
+        return None
+
+    def tick(self, position: int) -> float | None:
+        """For durations that are stored as counts, the seconds in one."""
+        return None
+
+    def holds_lists(self, position: int) -> bool:
+        return False
+
+    def parts_of(self, position: int) -> list[tuple["Table", int]]:
+        """The tables whose rows make up a column, each with the column's place in it."""
+        return [(self, position)]
+
+    def with_decimal(self, stated: DecimalMark | None) -> "Table":
+        if stated is not None:
+            self.decimal, self.decimal_is_stated = stated, True
+        return self
+
+    @cached_property
+    def parsed(self) -> dict[tuple[object, ...], Any]:
+        """What has been worked out about its columns, so that no cell is parsed twice."""
+        return {}
 
     def cells(self, position: int) -> list[Any]:
         codes, values = self.levels(position)
@@ -103,7 +152,7 @@ class Table(ABC):
         return positions
 
     def find(self, name: str) -> int | None:
-        """A column by name; despite case, spacing and Unicode form, if only one fits."""
+        """A column by name; despite case, spacing and Unicode form, or as pandas would name it."""
         if name in self._exact:
             return self._exact[name]
         matches = self._loose.get(loose(name), [])
@@ -112,7 +161,7 @@ class Table(ABC):
             raise InputError(
                 f"Column {quote(name)} could be any of {options}.", code="ambiguous_column"
             )
-        return matches[0] if matches else None
+        return matches[0] if matches else self._exact.get(_renamed(name))
 
     def position(self, column: ColumnRef, field: str) -> int:
         found = self.find(column) if isinstance(column, str) else None
@@ -128,10 +177,39 @@ class Table(ABC):
         )
 
     def bad_cell(self, row: int, position: int, value: object, complaint: str) -> InputError:
+        known = dict(zip(*self.known_as, strict=True)) if self.header is None else {}
+        name = known.get(position, self.names[position])
         return InputError(
-            f"{self.where(row)}, column {quote(self.names[position])}: {quote(value)} {complaint}.",
-            code="bad_cell",
+            f"{self.where(row)}, column {quote(name)}: {quote(value)} {complaint}.", code="bad_cell"
         )
+
+    def bad_level(
+        self, position: int, codes: Array, cells: Sequence[Label], bad: Array, complaint: str
+    ) -> InputError:
+        """For the first row that has one of the `bad` distinct cells."""
+        row = int(bad[codes].argmax())
+        return self.bad_cell(row, position, cells[codes[row]], complaint)
+
+
+def side_by_side(columns: Sequence[Array], size: int) -> Array:
+    if len(columns) == 1:
+        return columns[0][:, None]
+    matrix = np.empty((size, len(columns)))
+
+    def fill(part: slice) -> None:
+        matrix[part] = np.array([values[part] for values in columns]).T
+
+    spread(fill, batches(size * bool(columns), len(columns), 1 << 16, least=512))
+    return matrix
+
+
+def _renamed(name: str) -> str:
+    """pandas calls `size (2)` `size.1`, and `x2` `Unnamed: 2`."""
+    if found := _OURS.fullmatch(name):
+        return f"{found[1]}.{int(found[2]) - 1}" if found[1] else f"Unnamed: {found[3]}"
+    if found := _PANDAS.fullmatch(name):
+        return f"{found[1]} ({int(found[2]) + 1})" if found[1] else f"x{found[3]}"
+    return name
 
 
 def as_position(column: ColumnRef) -> int | None:

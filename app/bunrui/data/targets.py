@@ -7,7 +7,7 @@ import numpy as np
 from bunrui.data.json_table import levels_of
 from bunrui.data.labels import Labels, read_labels
 from bunrui.data.schema import Schema
-from bunrui.data.spelling import MISSING_NUMBERS, value_text
+from bunrui.data.spelling import MISSING_NUMBERS, is_missing
 from bunrui.data.table import LABEL_NAMES, Table, loose
 from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.schemas.fields import Label
@@ -51,16 +51,18 @@ def likely_targets(table: Table) -> list[int]:
     reach = 50 if table.size * table.width < 4_000_000 else 1
     ends = {*range(min(table.width, reach)), *range(max(table.width - reach, 0), table.width)}
     likely = []
-    for position in sorted(ends):
+    for position in sorted(at for at in ends if not table.holds_lists(at)):
         codes, values = table.levels(position)
-        real = [value_text(v).lower() not in MISSING_NUMBERS for v in values[:_NUMBERS_TOO_VARIED]]
+        real = [not is_missing(value) for value in values[:_NUMBERS_TOO_VARIED]]
         few = 2 <= sum(real) <= min(_LIKELY_CLASSES, max(2, table.size // 2))
         if few and np.array([*real, False])[codes].mean() > 0.9:
             likely.append(position)
     return sorted(likely, key=lambda position: position not in (0, table.width - 1))
 
 
-def table_labels(table: Table, options: LabelOptions, target: int | None) -> Labels:
+def table_labels(
+    table: Table, options: LabelOptions, target: int | None, known: Sequence[Label] = ()
+) -> Labels:
     given: Sequence[Label | None] | None = options.labels
     if given is not None and len(given) != table.size:
         raise InputError(
@@ -69,9 +71,9 @@ def table_labels(table: Table, options: LabelOptions, target: int | None) -> Lab
         )
     if target is not None:
         source = f"the target {quote(table.names[target])}"
-        return read_labels(table.levels(target), table.is_text, options, source)
+        return read_labels(table.levels(target), table.is_text, options, source, known)
     own = table.own_labels() if given is None else None
-    return read_labels(own or levels_of(given or []), own is not None, options, "the labels")
+    return read_labels(own or levels_of(given or []), own is not None, options, "the labels", known)
 
 
 def refuse_doubtful_labels(table: Table, labels: Labels, numbers: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""Tells dates, free text and categories apart, and turns free text into hashed n-grams."""
+"""Tells free text from categories, and turns it into hashed n-grams."""
 
 import re
 import unicodedata
@@ -9,12 +9,10 @@ from itertools import chain, pairwise
 import numpy as np
 from scipy import sparse
 
-from bunrui.data.dates import looks_like_date
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Levels
 from bunrui.numerics.arrays import Matrix, batches
 from bunrui.numerics.threads import spread
-from bunrui.schemas.rows import ColumnType
 
 WORD_BUCKETS = 1 << 20
 BUCKETS = 2 * WORD_BUCKETS
@@ -31,20 +29,14 @@ _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _FEW_PHRASES, _MANY_PHRASES = 10, 100
 
 
-def type_of_texts(sample: Sequence[str], distinct: int, filled: int) -> ColumnType:
-    """For a column that is not numbers, from some of its distinct values."""
-    if sum(map(looks_like_date, sample)) >= 0.8 * len(sample):
-        return "date"
+def is_free_text(sample: Sequence[str], distinct: int, filled: int) -> bool:
+    """From some of a column's distinct values."""
     words = [len(text.split()) + len(_UNSPACED_CHARACTER.findall(text)) / 3 for text in sample]
     varied = distinct > _FEW_PHRASES or (distinct > 1 and 2 * distinct > filled)
     # Short phrases that seldom repeat, but whose words do, as in "red shoes" and "blue shoes".
     tokens = [token for text in sample for token in text.casefold().split()]
     phrases = distinct > max(_MANY_PHRASES, filled // 5) and 2 * len(set(tokens)) < len(tokens)
-    return (
-        "text"
-        if (varied and np.mean(words) >= 3) or (phrases and np.mean(words) > 1.5)
-        else "category"
-    )
+    return bool((varied and np.mean(words) >= 3) or (phrases and np.mean(words) > 1.5))
 
 
 def ngram_counts(column: Levels) -> Matrix:

@@ -16,7 +16,7 @@ from bunrui.fitting.projection import train_projection
 from bunrui.fitting.search.auto import Auto
 from bunrui.learners import Learner
 from bunrui.learners.base import Projection
-from bunrui.schemas.models import ColumnInfo, FitInfo, TrainingReport
+from bunrui.schemas.models import FitInfo, TrainingReport
 from bunrui.schemas.training import REUSED_SETTINGS, TrainRequest
 
 
@@ -65,9 +65,7 @@ def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingRepor
         dataset=request.dataset,
         reading=schema.reading,
         target=schema.target,
-        columns=[
-            ColumnInfo(name=n, type=t) for n, t in zip(schema.names, schema.types, strict=True)
-        ],
+        columns=schema.columns(),
         dropped=result.data.dropped,
         features=model.encoders[0].feature_names(schema) if model.sole else None,
         metric=result.metric,

@@ -23,6 +23,7 @@ def check_state(state: dict[str, Any]) -> None:
     state["schema"] = schema.state()
     names, classes = schema.names, TypeAdapter(list[Label]).validate_python(state["classes"])
     require(len(set(names)) == len(names) == len(schema.types) <= MAX_COLUMNS, "bad columns")
+    _forms(schema)
     require(len(schema.source_positions) == len(names), "bad column positions")
     require(
         all(0 <= at < schema.source_width <= MAX_COLUMNS + 1 for at in schema.source_positions),
@@ -50,6 +51,15 @@ def check_state(state: dict[str, Any]) -> None:
         _sample(state["sample"], schema, len(classes))
     if state["histograms"] is not None:
         _histograms(state["histograms"], schema, len(classes))
+
+
+def _forms(schema: Schema) -> None:
+    require(len(schema.forms) in (0, len(schema.names)), "bad column forms")
+    for form in schema.forms:
+        require(np.isfinite(form.span or 0).all(), "a column's span is not finite")
+        require(all(abs(offset) < 10**6 for offset in form.offsets), "bad time zones")
+    for slot, levels in zip(schema.category_slots, schema.levels, strict=False):
+        require(all(-1 <= at < len(levels) for _, at in schema.form(slot).aliases), "bad aliases")
 
 
 def _predictor(state: dict[str, Any], schema: Schema, width: int | None) -> int:

@@ -17,7 +17,7 @@ from bunrui.numerics.arrays import Array, Matrix
 from bunrui.predictors import Predictor
 from bunrui.predictors.foreign import DuelVotes
 from bunrui.schemas.fields import Label
-from bunrui.schemas.models import ColumnInfo, DroppedColumn, FitInfo, TrainingReport
+from bunrui.schemas.models import DroppedColumn, FitInfo, TrainingReport
 from bunrui.schemas.rows import ColumnType
 
 
@@ -102,9 +102,7 @@ class Converted:
             dataset=None,
             reading={},
             target=None,
-            columns=[
-                ColumnInfo(name=n, type=t) for n, t in zip(schema.names, schema.types, strict=True)
-            ],
+            columns=schema.columns(),
             dropped=[DroppedColumn(name=name, reason="not used by the model") for name in unused],
             features=encoder.feature_names(schema),
             metric=None,

@@ -10,10 +10,9 @@ import orjson
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from bunrui.assessment.decision import Decision
+from bunrui.data.categories import UNSEEN, Lookup, truth_of
 from bunrui.data.encoder import Encoder
 from bunrui.data.scaling import SOFT_LIMIT
-from bunrui.data.schema import MISSING, UNSEEN
-from bunrui.data.spelling import MISSING_CATEGORIES
 from bunrui.errors import not_in_onnx, quote, quote_all
 from bunrui.model.model import Model
 from bunrui.numerics.arrays import Array
@@ -79,7 +78,7 @@ def _scores(model: Model, inputs: list[Value]) -> OnnxScores:
     if schema.levels and schema.numeric_slots:
         numbers = numbers.graph.join([inputs[at] for at in schema.numeric_slots])
     codes = [
-        _codes(inputs[at], of) for at, of in zip(schema.category_slots, schema.levels, strict=True)
+        _codes(inputs[at], of) for at, of in zip(schema.category_slots, schema.lookups, strict=True)
     ]
     rows = {
         e: _encoded(e, numbers if schema.numeric_slots else None, codes) for e in model.encoders
@@ -91,13 +90,14 @@ def _scores(model: Model, inputs: list[Value]) -> OnnxScores:
     return OnnxScores(reduce(add, weighted), 0.0)
 
 
-def _codes(column: Value, levels: list[str]) -> Value:
-    codes = {level: at for at, level in enumerate(levels)}
-    booleans = codes.keys() & {"true", "false"}
-    codes |= {spelt: codes[level] for level in booleans for spelt in (level.upper(), level.title())}
-    return _looked_up(
-        column, "keys_strings", codes | dict.fromkeys(MISSING_CATEGORIES, MISSING), UNSEEN
-    )
+def _codes(column: Value, lookup: Lookup) -> Value:
+    words = (text for text in lookup.exact if truth_of(text) is not None)
+    spellings = [
+        *lookup.exact,
+        *(spelt for word in words for spelt in (word.upper(), word.title())),
+    ]
+    codes = {text: lookup.code(text) for text in spellings}
+    return _looked_up(column, "keys_strings", codes, UNSEEN)
 
 
 def _looked_up(keys: Value, kind: str, table: dict[Any, int], otherwise: int) -> Value:

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import ValidationError
 from scipy import sparse
 
-from bunrui.data.schema import MISSING, Cells
+from bunrui.data.categories import MISSING
+from bunrui.data.schema import Cells
 from bunrui.data.wording import BUCKETS
 from bunrui.errors import BunruiError, InputError, shorten
 from bunrui.interchange import bundle, libsvm_import, scikit_learn, skops_file

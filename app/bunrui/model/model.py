@@ -8,8 +8,9 @@ import numpy as np
 
 from bunrui.assessment.decision import Decision
 from bunrui.assessment.drift import Histograms
+from bunrui.data.categories import MISSING
 from bunrui.data.encoder import Encoder
-from bunrui.data.schema import MISSING, Cells, Schema
+from bunrui.data.schema import Cells, Schema
 from bunrui.data.table import Table
 from bunrui.errors import InputError, count, quote_all
 from bunrui.model.novelty import Novelty
@@ -96,7 +97,7 @@ class Model:
         if self.sample is None or (self.sole and not (first.keeps_gaps or first.softens)):
             return first
         scale: Scale = "standard" if self.schema.kind == "vector" else "none"
-        return Encoder.fit(self.sample.cells, self.schema, scale)[0]
+        return Encoder.fit(self.sample.cells, self.schema, scale, marks_gaps=False)[0]
 
     @cached_property
     def novelty(self) -> Novelty:

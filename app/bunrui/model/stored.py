@@ -87,7 +87,7 @@ def load_model(stored: State) -> Model:
         for part in state["members"]
     )
     return Model(
-        Schema(**state["schema"]),
+        Schema.from_state(state["schema"]),
         tuple(members),
         state["classes"],
         Decision.from_state(state["decision"]),

@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from bunrui.schemas.fields import Label, NewName
-from bunrui.schemas.models import DroppedColumn
-from bunrui.schemas.rows import ColumnType, ReadOptions
+from bunrui.schemas.models import ColumnInfo, DroppedColumn
+from bunrui.schemas.rows import ReadOptions
 from bunrui.schemas.training import GivenRows, TableOptions
 
 
@@ -19,11 +19,10 @@ class AppendRequest(ReadOptions, GivenRows):
     labels: list[Label | None] | None = Field(None, description="If the rows lack the target.")
 
 
-class ColumnSummary(BaseModel):
-    name: str
-    type: ColumnType
+class ColumnSummary(ColumnInfo):
     missing: int
     distinct: int
+    problem: str | None = Field(None, description="What a training would refuse or warn of.")
 
 
 class ClassCount(BaseModel):

@@ -13,6 +13,8 @@ CLOSED = ConfigDict(extra="forbid")
 
 LARGEST = 1e100
 """The largest size of a cell or weight. Sums of their products stay well inside float64."""
+EXACT_WHOLE = 2**53
+"""From here up, float64 merges whole numbers."""
 
 Number: TypeAlias = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Moderate: TypeAlias = Annotated[Number, Field(ge=-LARGEST, le=LARGEST)]

@@ -20,6 +20,7 @@ class Page(BaseModel, Generic[Item]):
 class ColumnInfo(BaseModel):
     name: str
     type: ColumnType
+    unit: str | None = Field(None, description="Of a number column whose cells show one.")
 
 
 class DroppedColumn(BaseModel):

@@ -1,10 +1,11 @@
 """Rows sent as JSON, and the options that say how to read an uploaded file."""
 
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, Union, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt, StrictStr
+from typing_extensions import TypeAliasType
 
-from bunrui.schemas.fields import CLOSED, LARGEST, Moderate
+from bunrui.schemas.fields import CLOSED, EXACT_WHOLE, LARGEST, Moderate, Number
 
 ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
@@ -19,6 +20,7 @@ STRUCTURES = get_args(Structure)
 ColumnRef: TypeAlias = StrictStr | StrictInt
 """A column's name, or its 0-based position; -1 is the last."""
 
+_Exact: TypeAlias = Annotated[Number, Field(gt=-EXACT_WHOLE, lt=EXACT_WHOLE)]
 _Whole: TypeAlias = Annotated[StrictInt, Field(ge=-int(LARGEST), le=int(LARGEST))]
 Cell: TypeAlias = Annotated[
     StrictStr | _Whole | Moderate | StrictBool | None, Field(union_mode="left_to_right")
@@ -32,12 +34,18 @@ class NumberRows(list[list[float]]):
 # Without fail_fast, a million bad cells would build a million errors.
 _FAST = Field(fail_fast=True)
 _Cells: TypeAlias = Annotated[list[Cell], _FAST]
-_Part: TypeAlias = Annotated[
-    Cell | Annotated[list[Cell | _Cells], _FAST], Field(union_mode="left_to_right")
-]
-"""A cell, or the nodes, edges or profile of a structured item."""
+if TYPE_CHECKING:
+    _Part: TypeAlias = Any
+else:  # a cell, nested keys, or the nodes, edges or profile of a structured item
+    _Part = TypeAliasType(
+        "Part",
+        Annotated[
+            Union[Cell, Annotated[list["_Part"], _FAST], dict[str, "_Part"]],  # noqa: UP007
+            Field(union_mode="left_to_right"),
+        ],
+    )
 Rows: TypeAlias = Annotated[
-    Annotated[list[Annotated[list[Moderate], _FAST]], _FAST, AfterValidator(NumberRows)]
+    Annotated[list[Annotated[list[_Exact], _FAST]], _FAST, AfterValidator(NumberRows)]
     | Annotated[list[_Cells], _FAST]
     | Annotated[list[dict[str, _Part] | Cell], _FAST],
     Field(union_mode="left_to_right"),

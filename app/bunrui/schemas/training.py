@@ -75,7 +75,9 @@ class TableOptions(LabelOptions):
     """Which columns to learn from, and what they hold."""
 
     ignore: list[ColumnRef] = Field([], description="Columns to leave out.")
-    types: dict[str, ColumnType] = Field({}, description="Column name → type.")
+    types: dict[str, ColumnType | Literal["exact"]] = Field(
+        {}, description="Column name → type. `exact` is a category whose spellings stay apart."
+    )
     groups: ColumnRef | None = Field(None, description="A column whose rows stay in one fold.")
     order_by: ColumnRef | None = Field(None, description="A column to validate forward in time by.")
 

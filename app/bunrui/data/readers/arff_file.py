@@ -86,7 +86,7 @@ class _SparseArff(SparseTable):
         super().__init__(matrix)
         self.header, self.width, self.labels = names, len(names), labels
 
-    def guess_type(self, position: int) -> Any:
+    def declared(self, position: int) -> Any:
         return "category" if position == self.width - 1 else "number"
 
     def levels(self, position: int) -> Levels:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from bunrui.data.file_column import Column
 from bunrui.data.readers.layout import Expected, Layout, find_layout
 from bunrui.data.spelling import DecimalMark
+from bunrui.data.table import EmptyTableError
 from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, count
 
@@ -14,7 +15,7 @@ def layout_of(rows: list[list[str]], has_header: bool | None, expected: Expected
         raise InputError("The file has no rows.", code="no_rows")
     layout = find_layout(rows, has_header, expected)
     if layout.start >= len(rows):
-        raise InputError("The file has a header and no rows.", code="no_rows")
+        raise EmptyTableError("The file has a header and no rows.")
     return layout
 
 

@@ -14,6 +14,9 @@ from bunrui.schemas.rows import Rows
 _START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|$))')
 _COMMENT = re.compile(r"^(?:#|//|```).*", re.MULTILINE)
 _ONE_LIST = re.compile(r"\s*\[\s*[\[{]")
+_CONSTANTS = {"NaN": "null", "Infinity": '"inf"', "-Infinity": '"-inf"'}
+"""As Python writes them, though JSON has none."""
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|NaN|-?Infinity')
 
 
 @cache
@@ -28,6 +31,8 @@ def looks_like_json(text: str) -> bool:
 def read_json(text: str) -> Table:
     """Writers often leave out a key whose value is missing, so an absent key is a missing cell."""
     text = _COMMENT.sub("", text)
+    if "NaN" in text or "Infinity" in text:
+        text = _STRING_OR_CONSTANT.sub(lambda found: _CONSTANTS.get(found[0], found[0]), text)
     if _ONE_LIST.match(text):
         return json_table(_rows(text, "The file"))
     lines = text.split("\n")

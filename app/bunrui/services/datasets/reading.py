@@ -30,16 +30,17 @@ def _part_table(
         raise InputError(
             "The data set was deleted before it was read.", code="dataset_not_found"
         ) from None
+    decimal = part.options.get("decimal")
     if not part.is_file:
         given = GivenRows.model_validate_json(content)  # type: ignore[arg-type]
-        return json_table(given.rows or [], given.columns)
+        return json_table(given.rows or [], given.columns).with_decimal(decimal)
     expected = Expected([target] if isinstance(target := options.get("target"), str) else [])
     if first is not None:
         index = None if first.own_labels() is None else first.first_index
         expected = Expected(
             first.names, True, first.header is not None, index, first.width, first.reading
         )
-    return read_file(content, ReadOptions(**part.options), expected)
+    return read_file(content, ReadOptions(**part.options), expected).with_decimal(decimal)
 
 
 def manifest_digest(manifest: Manifest) -> str:

@@ -44,11 +44,8 @@ class Datasets:
     def preview(self, request: DatasetRequest, upload: bytes | None) -> DatasetSummary:
         """What `create` would say, with nothing stored."""
         options, rows = _options(request), _rows(request, upload is not None, "label", None)
-        table = (
-            new_table(request, upload)
-            if upload is not None
-            else new_table(GivenRows.model_validate_json(rows), None)
-        )
+        given = {} if upload is not None else dict(GivenRows.model_validate_json(rows))
+        table = new_table(request.model_copy(update=given), upload)
         return summarise(table, TableOptions(**options), digest(upload or rows))
 
     def append(self, dataset_id: str, request: AppendRequest, upload: Draft | None) -> DatasetInfo:

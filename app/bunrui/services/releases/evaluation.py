@@ -34,7 +34,7 @@ def evaluate(
         table = table_for(schema, request, request.rows, upload, request.columns)
     request = with_defaults(request, schema.label_options)
     target = target_position(table, request, schema)
-    targets = class_positions(table_labels(table, request, target), model.classes)
+    targets = class_positions(table_labels(table, request, target, model.classes), model.classes)
     cells, warnings = model.read(table, request.date_order, target)
     if not (labelled := targets >= 0).all():
         warnings.append(f"Left out {count(int((~labelled).sum()), 'row')} with a missing label.")

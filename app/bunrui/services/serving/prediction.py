@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ import numpy as np
 from bunrui.data.limits import check_size
 from bunrui.data.schema import Cells
 from bunrui.data.sources import require_one_source, table_for
-from bunrui.data.table import Table
+from bunrui.data.table import EmptyTableError, Table
 from bunrui.errors import InputError, quote
 from bunrui.model.answers import Need, answer_fields
 from bunrui.model.model import Model
@@ -73,9 +73,13 @@ class Predictions:
             detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
             raise InputError(detail, code="not_a_classifier")
         call = _Call(served, request, given, shows_rows, Need.of(served.model, request))
-        if _is_quick(served.model, request, given):
-            return await self._batcher.submit((served.model, call.need), call)
-        return (await self._in_pool(self._answer, [call]))[0]
+        try:
+            if _is_quick(served.model, request, given):
+                return await self._batcher.submit((served.model, call.need), call)
+            return (await self._in_pool(self._answer, [call]))[0]
+        except EmptyTableError:
+            fields = ("labels", *request.include)
+            return _of_no_rows(served, request, fields) | {"classes": served.model.classes}
 
     def _answer(self, calls: list[_Call]) -> list[dict[str, Any]]:
         """For calls that have one model and one need."""
@@ -132,8 +136,18 @@ def _transform(served: Served, request: TransformRequest, given: Given) -> dict[
     if model.projection is None:
         detail = f"Model {quote(served.name)} has no projection; send its rows to /predict."
         raise InputError(detail, code="not_a_projection")
-    _, cells, answer = _read(served._replace(model=model), request, given)
+    try:
+        _, cells, answer = _read(served._replace(model=model), request, given)
+    except EmptyTableError:
+        return _of_no_rows(served, request, ["vectors"])
     return answer | {"vectors": np.ascontiguousarray(model.vectors(cells))}
+
+
+def _of_no_rows(served: Served, request: ModelRequest, fields: Iterable[str]) -> dict[str, Any]:
+    """A scheduled batch is sometimes empty, which is no fault of its caller's."""
+    kept: dict[str, Any] = {str(column): [] for column in request.keep if column != "*"}
+    answer = {"model": served.name, "version": served.version, "warnings": []}
+    return answer | {field: [] for field in fields} | ({"kept": kept} if request.keep else {})
 
 
 def _read(

@@ -23,7 +23,10 @@ def columns_of(answer: dict[str, Any]) -> list[tuple[str, list[Any]]]:
     columns = [(name, _listed(answer[field])) for field, name in _BY_ROW.items() if field in answer]
     for field, prefix in _BY_CLASS.items():
         names = [f"{prefix}_{value_text(label)}" for label in answer.get("classes", ())]
-        columns += zip(names, np.transpose(answer.get(field, [])).tolist(), strict=False)
+        if field in answer:
+            columns += zip(
+                names, np.reshape(answer[field], (-1, len(names))).T.tolist(), strict=True
+            )
     vectors = np.transpose(answer.get("vectors", [])).tolist()
     columns += [(f"component_{at}", values) for at, values in enumerate(vectors, 1)]
     taken = {name for name, _ in columns}

@@ -81,7 +81,7 @@ class TrainingWork:
         if request.algorithm == "auto":
             request.budget = min(request.budget, 0.8 * self.limits.seconds)
             self._loading.join()  # so that compiling is not charged to its budget
-        like = Schema(**context.like) if context.like else None
+        like = Schema.from_state(context.like) if context.like else None
         if (manifest := context.manifest) is None:
             read, sha256 = Source.of(request, upload, like)
         else:

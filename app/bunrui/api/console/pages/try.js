@@ -42,12 +42,12 @@ export async function tryPage(signal, name, number) {
 
 function rowInputs({ input, columns, features }) {
   if (!["vector", "presence", "gram"].includes(input) || columns.length > MOST_FIELDS) return jsonInput(input, columns);
-  const controls = columns.map(({ name, type }) => {
+  const controls = columns.map(({ name, type, unit }) => {
     const levels = (features ?? []).filter((feature) => type === "category" && feature.startsWith(`${name}=`));
     const list = h("datalist", { id: newId() }, levels.map((level) => h("option", { value: level.slice(name.length + 1) })));
     const own = { number: { type: "number", step: "any" }, date: { placeholder: "2026-01-31" }, category: { list: list.id } };
-    const control = h("input", { placeholder: type, ...own[type] });
-    const read = () => [name, control.value === "" ? null : type === "number" ? control.valueAsNumber : control.value];
+    const control = h("input", unit ? { placeholder: unit === "seconds" ? "06:30:00" : `12 ${unit}` } : { placeholder: type, ...own[type] });
+    const read = () => [name, control.value === "" ? null : control.type === "number" ? control.valueAsNumber : control.value];
     return { element: field(name, control, null, list), read };
   });
   return { element: h("div.fields", controls.map(({ element }) => element)), read: () => Object.fromEntries(controls.map(({ read }) => read())) };
