@@ -151,7 +151,7 @@ def test_public_tables_with_traps():
 
 
 def test_label_map_merges_and_leaves_out():
-    file = table(1, 2, 3, 4, labels=["yes.", "yes", "no", "maybe"])
-    assert "'yes', 'yes.'" in " ".join(Trained(file=file)["warnings"])
-    model = Trained(file=file, label_map={"yes.": "yes", "maybe": None})
+    file = table(1, 2, 3, 4, labels=["y e s", "yes", "no", "maybe"])
+    assert "'y e s', 'yes'" in " ".join(Trained(file=file)["warnings"])
+    model = Trained(file=file, label_map={"y e s": "yes", "maybe": None})
     assert (model["classes"], model["rows"]) == (["no", "yes"], 3)

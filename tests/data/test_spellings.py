@@ -164,6 +164,10 @@ def test_yes_and_no_in_any_spelling(learnt):
         (["Sea Blue", "sea  blue", "Sea Blue", "ＲＥＤ", "red", "red"], ["Sea Blue", "red"]),
         (["yes", "no", "yes", "no", "True", "0", "YES"], ["no", "yes"]),
         (["m", "F", "M", "f", "M", "F"], ["F", "M"]),
+        (
+            ["open", "open.", "open", "\x1b[1mshut\x1b[0m", "shut", "shut\u200b", "shut"],
+            ["open", "shut"],
+        ),
         (["McKay", "MCKAY", "McKay", "Lee"], ["Lee", "McKay"]),
         (["x"] * 9 + ["X", "z", "z"], ["x", "z"]),
         (["g", "G", "q", "Q"], ["G", "Q", "g", "q"]),

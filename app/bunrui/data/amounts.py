@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 from math import nan
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -34,58 +34,68 @@ _IS_MONEY = re.compile(_MONEY)
 _TIMES = {"k": 1e3, "千": 1e3, "万": 1e4, "億": 1e8}
 _MONEY_TIMES = {"K": 1e3, "M": 1e6, "m": 1e6, "B": 1e9, "bn": 1e9}
 _SYNONYMS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "percent": "%"}
-_UNDER: dict[DecimalMark, tuple[re.Pattern[str], dict[int, int | None]]] = {
-    ".": (re.compile(NUMBER["."]), str.maketrans("", "", "," + GROUP_SPACES)),
-    ",": (re.compile(NUMBER[","]), str.maketrans(",", ".", "." + GROUP_SPACES)),
+_PLAINLY = {
+    ".": str.maketrans("", "", "," + GROUP_SPACES),
+    ",": str.maketrans(",", ".", "." + GROUP_SPACES),
 }
 _PLAIN = re.compile(r"-?(?:[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))")
-_ENOUGH_GROUPED = 10
+_AS_ONES = str.maketrans("23456789", "1" * 8)
+"""The last character is spared, for m2."""
+_ENOUGH_GROUPED, _LONGEST = 10, 400
 
 
-class Amount(NamedTuple):
-    """Its value under either decimal mark: NaN where the cell is no number under that one."""
-
-    with_point: float = nan
-    with_comma: float = nan
-    unit: str = ""
+Amount: TypeAlias = tuple[float, float, str]
+"""A cell's value with a decimal point and with a decimal comma, or NaN if none; and its unit."""
+_NO_AMOUNT = nan, nan, ""
 
 
-_NO_AMOUNT = Amount()
+class _Shape(NamedTuple):
+    """All that an amount's spelling says, but for which digits it has."""
+
+    digits: slice
+    times: float
+    share: int
+    unit: str
+    takes_point: bool
+    takes_comma: bool
 
 
 def amount_of(cell: Label) -> Amount:
     if not isinstance(cell, str):
-        return _NO_AMOUNT if isinstance(cell, bool) or cell - cell != 0 else Amount(cell, cell)
+        return _NO_AMOUNT if isinstance(cell, bool) or cell - cell != 0 else (cell, cell, "")
     if _PLAIN.fullmatch(cell):
-        return Amount(float(cell), nan if "." in cell else float(cell))
-    if len(text := narrow(cell.strip())) > 400:
+        return (number := float(cell)), nan if "." in cell else number, ""
+    if len(text := narrow(cell.strip())) > _LONGEST:
         return _NO_AMOUNT
-    if (seconds := seconds_in(text)) is not None:
-        return Amount(seconds, seconds, SECONDS)
-    if found := _AMOUNT.fullmatch(text):
-        return _amount(*found.groups(""))
+    # A column has few shapes, however many values.
+    if (shape := _shape(text[:-1].translate(_AS_ONES) + text[-1:])) is not None:
+        digits, times, share, unit, point, comma = shape
+        return (
+            float(text[digits].translate(_PLAINLY["."])) * times / share if point else nan,
+            float(text[digits].translate(_PLAINLY[","])) * times / share if comma else nan,
+            unit,
+        )
+    if len(text) < 40 and (seconds := seconds_in(text)) is not None:
+        return seconds, seconds, SECONDS
     found = _NO_MONEY.fullmatch(text)
-    return Amount(0, 0, found["before"] or found["after"]) if found else _NO_AMOUNT
+    return (0, 0, found["before"] or found["after"]) if found else _NO_AMOUNT
 
 
-def _amount(
-    sign: str, before: str, inner: str, digits: str, closed: str, after: str, end: str
-) -> Amount:
-    signs = sign + inner + closed + end
-    if signs not in ("", "+", "-", "▲", "△", "()"):
-        return _NO_AMOUNT
-    times = -1.0 if signs not in ("", "+") else 1.0
+@lru_cache(10_000)
+def _shape(text: str) -> _Shape | None:
+    if (found := _AMOUNT.fullmatch(text)) is None:
+        return None
+    sign, before, inner, digits, closed, after, end = found.groups("")
+    if (signs := sign + inner + closed + end) not in ("", "+", "-", "▲", "△", "()"):
+        return None
+    times = 1.0 if signs in ("", "+") else -1.0
     if before and after in _MONEY_TIMES:
         times, after = times * _MONEY_TIMES[after], ""
     elif after[:1] in _TIMES and after[1:] in ("", "円"):
         times, after = times * _TIMES[after[0]], after[1:]
-    unit = before + after
-    share = 100 if unit and unit_key(unit) == "%" else 1
-    point, comma = (
-        float(digits.translate(plain)) * times / share if pattern.fullmatch(digits) else nan
-        for pattern, plain in _UNDER.values()
-    )
-    return Amount(point, comma, unit)
+    point, comma = (re.fullmatch(pattern, digits) is not None for pattern in NUMBER.values())
+    share = 100 if unit_key(unit := before + after) == "%" else 1
+    return _Shape(slice(*found.span("digits")), times, share, unit, point, comma)
 
 
 @lru_cache(1000)
@@ -122,22 +132,25 @@ class Amounts(NamedTuple):
 
 def amounts_in(table: Table, position: int, usual: DecimalMark | None = None) -> Amounts:
     """`usual` settles the decimal mark if neither the column nor its file does."""
-    if (key := ("amounts", position, usual)) not in table.parsed:
-        (first, at), *others = table.parts_of(position)
-        parts = [_amounts(first, at, usual)]
-        parts += [_amounts(part, at, parts[0].decimal or usual) for part, at in others]
-        table.parsed[key] = _joined(parts) if others else parts[0]
-    return table.parsed[key]
+    (first, at), *others = table.parts_of(position)
+    parts = [_amounts(first, at, usual)]
+    parts += [_amounts(part, at, parts[0].decimal or usual) for part, at in others]
+    return _joined(parts) if others else parts[0]
+
+
+def _parsed(cells: list[Label]) -> tuple[Array, Array, Array, list[str]]:
+    found = np.fromiter(map(amount_of, cells), "f8,f8,O", len(cells))
+    units = found["f2"].tolist()
+    names = {unit: at for at, unit in enumerate(dict.fromkeys(("", *units)))}
+    return found["f0"], found["f1"], np.array([*map(names.__getitem__, units)]), list(names)
 
 
 def _amounts(table: Table, position: int, usual: DecimalMark | None) -> Amounts:
     codes, values = table.levels(position)
     cells = [*values, ""]
-    *marked, units = zip(*map(amount_of, cells), strict=True)
-    point, comma = np.array(marked, float)
+    point, comma, units, names = table.once(("amounts", position), lambda: _parsed(cells))
     if table.decimal_is_stated:
         (point if table.decimal == "," else comma)[[isinstance(c, str) for c in cells]] = nan
-    names = {unit: at for at, unit in enumerate(dict.fromkeys(("", *units)))}
     doubtful = (point < comma) | (point > comma)
     votes = np.count_nonzero(np.isnan(comma)) - np.count_nonzero(np.isnan(point))
     mark: DecimalMark | None = "." if votes > 0 else "," if votes < 0 else table.decimal or usual
@@ -154,8 +167,8 @@ def _amounts(table: Table, position: int, usual: DecimalMark | None) -> Amounts:
         codes % len(cells) if codes.min() < 0 else codes,
         cells,
         numbers,
-        np.fromiter(map(names.__getitem__, units), np.intp, len(units)),
-        list(names),
+        units,
+        names,
         filled_among(cells, np.isnan(numbers)),
         doubtful & (mark is None),
         mark,

@@ -26,6 +26,8 @@ _TRUTHS = {word: bool(at) for pair in _TRUTH_PAIRS for at, word in enumerate(pai
 _INITIALS = [{"y", "n"}, {"t", "f"}, {"m", "f"}]
 _GENOTYPE = re.compile(r"(?:([a-z])\1){1,4}")
 _ABBREVIATION = re.compile(r"[A-Z]{2,5}|[A-Za-z]{2}")
+_NO_MEANING = re.compile(r"\x1b\[[0-9;]*m|[\x00\xad\u200b\u200e\u200f\ufeff]|(?<=[^\W\d])[.。]$")
+"""A terminal's colours, invisible padding, and a full stop after a word."""
 _DIGIT = re.compile(r"\d")
 _ALPHABET = 10
 
@@ -35,7 +37,8 @@ def truth_of(cell: Label) -> bool | None:
 
 
 def _folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join((text if text.isalnum() else _NO_MEANING.sub("", text)).split())
 
 
 def _are_truths(keys: Collection[str]) -> bool:
@@ -137,7 +140,11 @@ def truth_aliases(levels: Sequence[str]) -> dict[str, int]:
 class Lookup:
     """Finds a level by a known spelling, or else by a looser one that only one level has."""
 
-    def __init__(self, levels: Sequence[str], aliases: Iterable[tuple[str, int]] = ()) -> None:
+    def __init__(
+        self, levels: Sequence[str], aliases: Iterable[tuple[str, int]] = (), folds: bool = False
+    ) -> None:
+        """`folds` if the levels were learnt with all the spellings of each as one."""
+        self.folds = folds
         own, others = {level: code for code, level in enumerate(levels)}, dict(aliases)
         self.exact = own | dict.fromkeys(MISSING_CATEGORIES, others.get("", MISSING)) | others
         self.loose: dict[str | float, int] = {}
@@ -148,9 +155,12 @@ class Lookup:
 
     def code(self, value: object) -> int:
         text = value_text(value)
-        return (
-            self.exact[text] if text in self.exact else self.loose.get(_loose_level(text), UNSEEN)
-        )
+        if text in self.exact:
+            return self.exact[text]
+        code = self.loose.get(_loose_level(text), UNSEEN)
+        if code == UNSEEN and self.folds:
+            return self.loose.get(_loose_level(_folded(text)), UNSEEN)
+        return code
 
 
 def _loose_level(text: str) -> str | float:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -27,16 +28,16 @@ _DATE_NAME = re.compile(
 
 def column_type(table: Table, position: int) -> ColumnType | None:
     """None for a column with no values."""
-    if (key := ("type", position)) not in table.parsed:
-        table.parsed[key] = table.declared(position) or _from_cells(table, position)
-    return table.parsed[key]
+    return table.declared(position) or table.once(
+        ("type", position), lambda: _from_cells(table, position)
+    )
 
 
 def _from_cells(table: Table, position: int) -> ColumnType | None:
     if (plain := table.plain_numbers([position])) is not None:
         return _of_numbers(table, position, dense(plain)[:, 0])
     codes, values = table.levels(position)
-    real = np.array([*(not is_missing(value) for value in values), False])
+    real = table.filled(position)
     if not real.any():
         return None
     sample = [values[at] for at in _spaced(np.flatnonzero(real))]
@@ -115,7 +116,7 @@ def _are_padded(amounts: Amounts, own: Array, rows: Array) -> bool:
     """Whole numbers that are filled to one width with zeros, as codes are."""
     if amounts.units[own].any() or (amounts.numbers[own] % 1).any():
         return False
-    texts = [value_text(amounts.cells[at]) for at in np.flatnonzero(own)]
+    texts = [str(cell).strip().removesuffix(".0") for cell in compress(amounts.cells, own)]
     padded = np.array([len(text) > 1 and text[0] == "0" and text.isdecimal() for text in texts])
     if not padded.any():
         return False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +44,11 @@ class Dates(NamedTuple):
 def dates_in(table: Table, position: int, order: DateOrder | None) -> Dates:
     codes, values = table.levels(position)
     cells = [*values, ""]
-    if (key := ("moments", position)) not in table.parsed:
-        table.parsed[key] = np.array([*map(moment_of, cells)])
-    moments, offsets = table.parsed[key][:, :3], table.parsed[key][:, 3]
+    found = table.once(
+        ("moments", position),
+        lambda: np.fromiter(chain.from_iterable(map(moment_of, cells)), float).reshape(-1, 4),
+    )
+    moments, offsets = found[:, :3], found[:, 3]
     real = ~np.isnan(moments)
     dated = real.any(axis=1)
     allowed = [order in (None, each) for each in ORDERS]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,6 +19,7 @@ _ISO = re.compile(r"-?P(?:\d+D)?T(?:[\d.]+[HMS])+|-?P\d+D")
 _ISO_DURATION = TypeAdapter(timedelta)
 
 
+@lru_cache(DAY)
 def seconds_in(text: str) -> float | None:
     """6:16 PM, 126:16:07, 0 days 06:16:07, 6時16分 or PT6H16M. Two parts are hours and minutes."""
     if found := _CLOCK.fullmatch(text):

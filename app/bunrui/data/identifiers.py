@@ -8,11 +8,10 @@ from bunrui.data.amounts import amounts_in
 from bunrui.data.column_types import column_type
 from bunrui.data.moments import count_for
 from bunrui.data.number_columns import main_unit
-from bunrui.data.spelling import is_missing
 from bunrui.data.table import Table
 from bunrui.numerics.arrays import Array, dense
 
-_ENOUGH_ROWS = 20
+_ENOUGH_ROWS, _FIRST_ROWS = 20, 5000
 _NAME = re.compile(
     r"(?i:(?:^|[\s_.-])(?:id|uuid|guid|key|no\.?|nr\.?|index|idx|serial|row(?:.?(?:names?|num\w*))?)$)"
     r"|(?i:^id[\s_.-]|^unnamed: \d+$|^#$)|[a-z](?:Id|ID|No)$|(?:ID|ＩＤ|番号)$"
@@ -31,8 +30,7 @@ def why_useless(table: Table, position: int) -> str | None:
     if kind in ("date", "text") or table.size < least_rows:
         return None
     if kind == "category":
-        codes, values = table.levels(position)
-        real = np.array([*(not is_missing(value) for value in values), False])
+        codes, real = table.levels(position).codes, table.filled(position)
         enough = real.sum() == table.size or real.sum() >= _ENOUGH_ROWS
         return _UNIQUE if enough and real.sum() >= 0.95 * real[codes].sum() else None
     numbers = _whole_numbers(table, position)
@@ -50,14 +48,17 @@ def why_numbered(table: Table, position: int) -> str | None:
 
 
 def _whole_numbers(table: Table, position: int) -> Array:
-    """Those of the filled cells. None if any has a fraction or a unit, as measurements do."""
+    """Those of the filled cells. None if they have fractions, a unit or many ties."""
     if (plain := table.plain_numbers([position])) is not None:
         numbers = dense(plain)[:, 0]
     elif main_unit(amounts := amounts_in(table, position)):
         return np.empty(0)
     else:
         numbers = amounts.numbers[amounts.codes]
-    if (np.floor(numbers[:100]) < numbers[:100]).any() or (np.floor(numbers) < numbers).any():
+    first = numbers[:_FIRST_ROWS]  # they rule out most columns
+    if len(np.unique(first, equal_nan=False)) < 0.9 * len(first) or any(
+        (np.floor(part) < part).any() for part in (first, numbers)
+    ):
         return np.empty(0)
     return numbers[np.isfinite(numbers)]
 
@@ -65,15 +66,16 @@ def _whole_numbers(table: Table, position: int) -> Array:
 def _is_running(numbers: Array, is_first: bool) -> bool:
     """Measurements that crowd their range have ties. Numbers that were given out have none."""
     size, least, most = len(numbers), numbers.min(), numbers.max()
-    if size > 2 * (most - least + 1):
-        return False
     steps = np.diff(numbers) * np.sign(numbers[-1] - numbers[0])
+    rising = (steps >= 0).mean()
+    if rising < 0.75 and len(np.unique(first := numbers[: 10 * _FIRST_ROWS])) < len(first):
+        return False
     ties, expected = size - len(np.unique(numbers)), size * (size - 1) / (2 * (most - least + 1))
     if (steps == 1).mean() >= 0.75 and ties <= size // 10:
         return True
     if least >= 1e8 and count_for(least, most):  # epoch times
         return False
-    if (steps >= 0).mean() >= 0.95:
+    if rising >= 0.95:
         grid = np.median(steps) > 1 and (steps == np.median(steps)).mean() > 0.9
         return bool(expected >= 3 + 10 * ties and (is_first or not grid))
     shuffled = least in (0, 1) and most - least < 1.05 * size

@@ -46,8 +46,9 @@ def read_labels(
         texts, np.bincount(levels.codes + 1, minlength=len(texts) + 1)[1:], strict=True
     ):
         rows[text] += size
-    spelt = {text: size for text, size in rows.items() if text not in blank and text not in known}
+    spelt = {text: size for text, size in rows.items() if text not in blank}
     usual = usual_spellings(spelt, padding_matters=True)
+    usual = {text: commonest for text, commonest in usual.items() if text not in known}
     others = {usual[text]: to for text, to in renamed.items() if text in usual}
 
     def meant(text: str, value: Label) -> Label | None:

@@ -70,8 +70,9 @@ def written_moment(text: str) -> Moment:
     if _ISO.fullmatch(text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
-            seconds = (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
             ahead = moment.utcoffset()
+            local = moment if ahead is None else moment.replace(tzinfo=None)
+            seconds = (local - _EPOCH).total_seconds()
             return Moment(
                 seconds, seconds, seconds, nan if ahead is None else ahead.total_seconds()
             )

@@ -121,7 +121,9 @@ class Schema:
     @cached_property
     def lookups(self) -> list[Lookup]:
         columns = zip(self.category_slots, self.levels, strict=True)
-        return [Lookup(levels, self.form(slot).aliases) for slot, levels in columns]
+        return [
+            Lookup(levels, self.form(slot).aliases, bool(self.forms)) for slot, levels in columns
+        ]
 
     @cached_property
     def _number_forms(self) -> tuple[list[ColumnForm], bool, DecimalMark | None]:

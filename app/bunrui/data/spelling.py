@@ -39,7 +39,7 @@ def narrow(text: str) -> str:
 
 def is_missing(cell: object) -> bool:
     """Among numbers or dates."""
-    return narrow(str(cell)).strip().lower() in MISSING_NUMBERS
+    return len(text := str(cell).strip()) < 5 and narrow(text).lower() in MISSING_NUMBERS
 
 
 def is_number(text: str) -> bool:

@@ -4,14 +4,14 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from bunrui.data.spelling import DecimalMark
+from bunrui.data.spelling import DecimalMark, is_missing
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.threads import spread
@@ -20,6 +20,7 @@ from bunrui.schemas.rows import ColumnRef, ColumnType
 
 LABEL_NAMES = ("label", "class", "target")
 Upload: TypeAlias = bytes | Path
+Result = TypeVar("Result")
 
 _OURS, _PANDAS = (
     re.compile(r"(.+) \((\d{1,6})\)|x(\d{1,6})"),
@@ -98,10 +99,17 @@ class Table(ABC):
             self.decimal, self.decimal_is_stated = stated, True
         return self
 
-    @cached_property
-    def parsed(self) -> dict[tuple[object, ...], Any]:
-        """What has been worked out about its columns, so that no cell is parsed twice."""
-        return {}
+    def once(self, key: tuple[object, ...], work: Callable[[], Result]) -> Result:
+        """Keeps what is worked out about a column, so that no cell is parsed twice."""
+        known = vars(self).setdefault("_known", {})
+        if key not in known:
+            known[key] = work()
+        return known[key]
+
+    def filled(self, position: int) -> Array:
+        """Which of a column's levels, and last its empty cell, could not be missing numbers."""
+        values = self.levels(position).values
+        return self.once(("filled", position), lambda: ~np.array([*map(is_missing, values), True]))
 
     def cells(self, position: int) -> list[Any]:
         codes, values = self.levels(position)

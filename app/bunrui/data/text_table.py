@@ -49,21 +49,20 @@ class TextTable(Table):
         column = self.columns[position]
         if column.exact or mark == "." or (mark is None and "." not in self.doubtful_marks):
             return column.numbers
-        if (key := ("plain", position, mark)) not in self.parsed:
-            numbers = None
-            if not pc.any(pc.match_substring(column.texts, ".")).as_py():
-                numbers = column.numbers
-                # Only the file's own comma is beyond doubt in every cell.
-                if numbers is None and self.decimal:
-                    room, texts = np.empty(self.size), pc.replace_substring(column.texts, ",", ".")
-                    numbers = room if fill_with_numbers(room, texts) else None
-            self.parsed[key] = numbers
-        return self.parsed[key]
+        return self.once(("plain", position), lambda: self._without_points(column))
+
+    def _without_points(self, column: Column) -> Array | None:
+        if pc.any(pc.match_substring(column.texts, ".")).as_py():
+            return None
+        if column.numbers is not None or self.decimal is None:
+            return column.numbers
+        room = np.empty(self.size)  # only the file's own comma is beyond doubt in every cell
+        return (
+            room if fill_with_numbers(room, pc.replace_substring(column.texts, ",", ".")) else None
+        )
 
     def levels(self, position: int) -> Levels:
-        if (key := ("levels", position)) not in self.parsed:
-            self.parsed[key] = self.columns[position].levels()
-        return self.parsed[key]
+        return self.once(("levels", position), self.columns[position].levels)
 
     def cells(self, position: int) -> list[Any]:
         return self.columns[position].texts.to_pylist()

@@ -55,5 +55,6 @@ def _rows(text: str, where: str) -> Rows:
     except ValidationError as error:
         finding = invalid(error.errors(include_input=False)).findings[0]
         field = finding["field"].removeprefix("[0]" * (where != "The file")).lstrip(".")
-        cause = f"at {field}, {finding['message']}" if field else "it is not valid JSON"
+        why = re.sub(r" at line 1 column \d+", "", finding["message"].replace("the body", "it"))
+        cause = f"at {field}, {why}" if field else why
         raise InputError(f"{where} cannot be read: {cause}.", code="malformed_file") from None
