@@ -115,7 +115,7 @@ def learn_levels(column: Levels, exact: bool = False) -> tuple[list[str], Column
     # pandas reads the levels None and NA as missing, and sends them so.
     if not (has_blanks or gaps) and len(kept := codes.keys() & markers) == 1:
         aliases[""] = codes[kept.pop()]
-    return levels, ColumnForm(aliases=tuple(sorted(aliases.items())))
+    return levels, ColumnForm(aliases=tuple(sorted(aliases.items())), exact=exact)
 
 
 def _marks_gaps(marker: str, others: Collection[str]) -> bool:

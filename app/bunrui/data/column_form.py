@@ -20,6 +20,8 @@ class ColumnForm:
     """The seconds by which a date column's zones are ahead of UTC, commonest first."""
     aliases: tuple[tuple[str, int], ...] = ()
     """A category's other spellings, each with its level's position, or −1 for a missing cell."""
+    exact: bool = False
+    """Whether each of a category's spellings is a level."""
 
     def state(self) -> dict[str, Any]:
         return {name: of for name, of in vars(self).items() if of != getattr(ColumnForm, name)}

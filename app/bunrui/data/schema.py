@@ -1,7 +1,7 @@
 """A model's columns: how any later table is lined up with them and read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -80,6 +80,10 @@ class Schema:
     def from_state(cls, state: dict[str, Any]) -> Self:
         parts: dict[str, Any] = {"forms": [ColumnForm(**form) for form in state.get("forms", ())]}
         return cls(**state | parts)
+
+    def outline(self) -> Self:
+        """Without what its training rows showed, as a later training on other rows needs it."""
+        return replace(self, levels=[], forms=[ColumnForm(exact=f.exact) for f in self.forms])
 
     def form(self, slot: int) -> ColumnForm:
         return self.forms[slot] if self.forms else self._bare_form

@@ -87,6 +87,8 @@ def select_features(
     like: Schema | None = None,
 ) -> Features:
     """With `like`, the columns and their types are that earlier model's."""
+    if like is not None and table.decimal is None and (mark := like.reading.get("decimal")):
+        table.decimal, table.reading = mark, {**table.reading, "decimal": mark}
     choice = choose_columns(table, options, target, kind, keep_all, like)
     if not choice.types and table.own_items is None:
         why = "".join(f"; {quote(column.name)} is {column.reason}" for column in choice.dropped[:3])
@@ -175,6 +177,10 @@ def choose_columns(
         reasons |= {at: "not in the earlier version" for at in left if at not in earlier}
         usable = {at: pair for at, pair in earlier.items() if at != target and at not in reasons}
         choice.types = {at: forced.get(at, of) for at, (_, of) in usable.items()}
+        exact = {name for slot, name in enumerate(like.names) if like.form(slot).exact}
+        choice.exact |= {
+            at for at, (name, _) in usable.items() if name in exact and at not in asked
+        }
         choice.names = {at: name for at, (name, _) in usable.items()}
     elif kind in STRUCTURES:
         if table.is_text and table.own_items is None and table.header and kind != "node":

@@ -64,7 +64,7 @@ class Trainer:
             registry = Registry(self.models.watch.storage)
             earlier = registry.get_version(request.name, request.from_version)
             schema = self.models.get(request.name, earlier.version).model.schema
-            context.like = schema.state() | {"levels": [], "forms": []}
+            context.like = schema.outline().state()
             context.defaults = earlier.settings | earlier.model_dump(
                 include={"algorithm", "scale", "seed"}
             )
