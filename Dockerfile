@@ -3,7 +3,7 @@ RUN python -m venv /opt/bunrui
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 COPY app app
-RUN /opt/bunrui/bin/pip install --no-cache-dir -c constraints.txt '.[dask,onnx,postgres,s3]'
+RUN /opt/bunrui/bin/pip install --no-cache-dir -c constraints.txt '.[dask,onnx,postgres,s3,stats]'
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --create-home bunrui \

@@ -1,8 +1,9 @@
 """Uploaded files, each format in its own module."""
 
-import zipfile
+import re
 from collections.abc import Callable
 
+from bunrui.data.readers.archive import ZIP, only_table, zipped_format
 from bunrui.data.readers.arff_file import looks_like_arff, read_arff
 from bunrui.data.readers.csv_file import read_csv
 from bunrui.data.readers.fasta_file import looks_like_fasta, read_fasta
@@ -11,11 +12,12 @@ from bunrui.data.readers.layout import Expected
 from bunrui.data.readers.libsvm_file import looks_like_libsvm, read_libsvm
 from bunrui.data.readers.parquet_file import read_parquet
 from bunrui.data.readers.sdf_file import looks_like_sdf, read_sdf
-from bunrui.data.readers.text import ZIP_ERRORS, TextFile, open_bytes
+from bunrui.data.readers.stats_file import PACKAGES, read_stats
+from bunrui.data.readers.text import TextFile, open_bytes
 from bunrui.data.readers.tu_files import read_tu
-from bunrui.data.readers.xlsx_file import read_xlsx
+from bunrui.data.readers.workbook_file import WORKBOOKS, read_workbook
 from bunrui.data.table import Table, Upload
-from bunrui.errors import InputError
+from bunrui.errors import InputError, quote
 from bunrui.schemas.rows import FileFormat, ReadOptions
 
 __all__ = ["Expected", "read_file"]
@@ -28,21 +30,40 @@ _SIGNS: dict[FileFormat, Callable[[str], bool]] = {
     "libsvm": looks_like_libsvm,
 }
 _WHOLE_TEXT = {"arff": read_arff, "sdf": read_sdf, "fasta": read_fasta, "jsonl": read_json}
-_UNREADABLE = {b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook", b"%PDF": "a PDF"}
+_SIGNATURES: dict[FileFormat, bytes] = {
+    "parquet": rb"PAR1\x15",
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "sav": rb"\$FL[23]@\(#\)",
+    "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\x00{12}\xc2\xea\x81\x60",
+    "xpt": rb"HEADER RECORD\*{7}LIB",
+}
 
 
 def read_file(upload: Upload, options: ReadOptions, expected: Expected) -> Table:
-    kind = options.format or _binary_format(upload)
-    if kind in ("xlsx", "parquet", "tu"):
+    found = _binary_format(upload)
+    if found == "zip" and options.format != "tu":
         with open_bytes(upload) as file:
-            if kind == "xlsx":
-                table = read_xlsx(file, options, expected)
-            else:
-                table = read_parquet(file) if kind == "parquet" else read_tu(file)
-        table.reading = {"format": kind, **table.reading}
-        return table
+            name, upload = only_table(file)
+        if (found := _binary_format(upload)) == "zip":
+            detail = f"The zip archive holds another, {quote(name)}; send the table."
+            raise InputError(detail, code="unknown_format")
+    kind = options.format or found
+    if kind not in ("parquet", "tu", *WORKBOOKS, *PACKAGES):
+        return _read_text(upload, kind, options, expected)
+    with open_bytes(upload) as file:
+        if kind in WORKBOOKS:
+            table = read_workbook(file, kind, options, expected)
+        elif kind in PACKAGES:
+            table = read_stats(file, kind, options, expected)
+        else:
+            table = read_parquet(file, options, expected) if kind == "parquet" else read_tu(file)
+    table.reading = {"format": kind, **table.reading}
+    return table
 
-    text = TextFile(upload, options.encoding)
+
+def _read_text(upload: Upload, kind: str | None, options: ReadOptions, expected: Expected) -> Table:
+    text = TextFile(upload, options.encoding, expected.reading.get("encoding"))
     if kind == "tsv":
         kind, options = "csv", options.model_copy(update={"delimiter": options.delimiter or "\t"})
     likely = (name for name, fits in _SIGNS.items() if fits(text.head))
@@ -54,25 +75,15 @@ def read_file(upload: Upload, options: ReadOptions, expected: Expected) -> Table
     else:
         table = _WHOLE_TEXT[name](text.read())
     table.reading = {"format": name, "encoding": text.encoding, **table.reading}
+    table.notes = [*text.notes, *table.notes]
     return table
 
 
-def _binary_format(upload: Upload) -> FileFormat | None:
+def _binary_format(upload: Upload) -> str | None:
     with open_bytes(upload) as file:
-        start = file.read(8)
-        for signature, kind in _UNREADABLE.items():
-            if start.startswith(signature):
-                detail = f"The file is {kind}; save the table as CSV or xlsx."
-                raise InputError(detail, code="unknown_format")
-        if not start.startswith(b"PK\x03\x04"):
-            return "parquet" if start.startswith(b"PAR1\x15") else None
-        try:
-            names = [name.lower() for name in zipfile.ZipFile(file).namelist()]
-        except ZIP_ERRORS:
-            names = []
-    if "xl/workbook.xml" in names:
-        return "xlsx"
-    if any(name.endswith("_a.txt") for name in names):
-        return "tu"
-    detail = "The file is a zip archive, but neither an xlsx workbook nor TU files; send the table."
-    raise InputError(detail, code="unknown_format")
+        start = file.read(32)
+        if start.startswith(ZIP):
+            return zipped_format(file) or "zip"
+    if start.startswith(b"%PDF"):
+        raise InputError("The file is a PDF; save the table as CSV or xlsx.", code="unknown_format")
+    return next((kind for kind, sign in _SIGNATURES.items() if re.match(sign, start)), None)

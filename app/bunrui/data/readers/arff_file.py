@@ -63,9 +63,10 @@ def _column(rows: list[Any], position: int, kind: Any) -> Column:
     cells = (
         row.get(position, unstated) if isinstance(row, dict) else row[position] for row in rows
     )
-    column = Column.of(["" if cell is None else value_text(cell) for cell in cells])
-    column.declared = "category" if nominal else None
-    return column
+    if kind in ("NUMERIC", "REAL"):
+        return Column.of([None if cell is None else float(cell) for cell in cells])
+    texts = ["" if cell is None else value_text(cell) for cell in cells]
+    return Column.of(texts, "category" if nominal else None)
 
 
 def _sparse_table(rows: list[dict[int, Any]], names: list[str], kinds: list[Any]) -> Table | None:

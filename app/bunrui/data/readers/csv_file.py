@@ -6,20 +6,25 @@ from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bunrui.data.file_column import Column, Texts, fill_with_numbers
 from bunrui.data.limits import MAX_CELLS, MAX_ROWS, check_size
-from bunrui.data.readers.csv_records import SNIFFED_LINES, CsvFile, MalformedError, Record
-from bunrui.data.readers.grid import grid_table, layout_of
+from bunrui.data.readers.body import Body, Row
+from bunrui.data.readers.csv_records import ENDING, SNIFFED_LINES, CsvFile, MalformedError, Record
+from bunrui.data.readers.grid import RaggedError, grid_table, layout_of
 from bunrui.data.readers.layout import Expected, is_comment
 from bunrui.data.readers.text import TextFile
-from bunrui.data.spelling import DecimalMark, decimal_mark
+from bunrui.data.spelling import MISSING_NUMBERS, decimal_mark
 from bunrui.data.table import Table
 from bunrui.errors import InputError, count
+from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import ReadOptions
 
 _SAMPLE_CELLS = 10_000
 _BYTES_KEPT_AS_TEXT = 1 << 23
+_MOST_RAGGED_ROWS, _MOST_STRAYS = 100_000, 2000
+_PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
@@ -30,24 +35,30 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
 
     _refuse_too_many_lines(file, layout.width)
 
-    def data_records() -> Iterator[Record]:
-        for record in islice(source.records(), layout.start, None):
-            if len(record.cells) == layout.width or not is_comment(record.cells):
-                yield record
+    def records() -> Iterator[Record]:
+        return islice(source.records(), layout.start, None)
 
     def locate(row: int) -> str:
-        return f"line {next(islice(data_records(), row, None)).line}"
+        full = (record for record in records() if len(record.cells) == layout.width)
+        return f"line {next(islice(full, row, None)).line}"
 
     decimal = options.decimal or decimal_mark(chain.from_iterable(rows[layout.start :]))
-    decimal = decimal or _unproven_mark(source.delimiter, expected)
     try:
-        columns = _Columns(source, sample[layout.start].line, layout.width).read(decimal == ",")
+        if layout.start < len(sample):
+            body = _Columns(source, sample[layout.start].line, layout.width).read(decimal == ",")
+        else:
+            body = Body([Column.of([]) for _ in range(layout.width)])
+        table = grid_table(body, layout, decimal, expected, locate)
+    except RaggedError as error:
+        raise _wrong_width(records(), layout.width, *error.args) from None
     except MalformedError:
-        raise _malformed(data_records(), layout.width) from None
-    table = grid_table(columns, layout, decimal, locate)
+        line = max(record.line for record in records())
+        raise InputError(
+            f"Line {line} has a quote that never closes.", code="malformed_file"
+        ) from None
     # Where semicolons part the cells, a point may just as well part thousands.
     table.doubtful_marks = "" if decimal else ",." if source.delimiter == ";" else ","
-    table.reading = {"delimiter": source.delimiter, "decimal": decimal}
+    table.reading = {"delimiter": source.delimiter, "decimal": decimal, **table.reading}
     return table
 
 
@@ -59,13 +70,6 @@ def _refuse_too_many_lines(file: TextFile, width: int) -> None:
             check_size(
                 sum(block.count("\n") for block in iter(partial(text.read, 1 << 20), "")) - 1, width
             )
-
-
-def _unproven_mark(delimiter: str, expected: Expected) -> DecimalMark | None:
-    """A file of the training file's kind writes numbers as that did."""
-    return (
-        expected.reading.get("decimal") if expected.reading.get("delimiter") == delimiter else None
-    )
 
 
 def _sample(records: Iterable[Record]) -> list[Record]:
@@ -82,24 +86,37 @@ class _Columns:
     """In a large file, a column of plain numbers keeps no text, and is read again if need be."""
 
     def __init__(self, source: CsvFile, first_line: int, width: int) -> None:
-        self.chunks, self.width = partial(source.chunks, first_line, width), width
+        self.source, self.width = source, width
+        self.chunks = partial(source.chunks, first_line, width)
         self.rereads, self.large = 0, source.file.size > _BYTES_KEPT_AS_TEXT
         self.most_rows = min(source.file.size // width + 1, MAX_ROWS)
-        self._everything = cache(lambda: list(zip(*self.chunks(), strict=True)))
+        self._everything = cache(
+            lambda: list(zip(*(chunk.columns for chunk in self.chunks()), strict=True))
+        )
 
-    def read(self, decimal_comma: bool) -> list[Column]:
+    def read(self, decimal_comma: bool) -> Body:
         texts: list[list[Texts] | None] = [[] for _ in range(self.width)]
         # Room for as many rows as the file could hold. Pages that stay untouched cost nothing.
         numbers = [None if decimal_comma else np.empty(self.most_rows) for _ in texts]
         rows, textless = 0, set[int]()
-        for chunk in self.chunks(textless):
-            start, rows = rows, rows + len(chunk[0])
+        body, ending = Body([], textless=textless), ""
+        for chunk, ragged, text in self.chunks(textless):
+            start, rows, ending = rows, rows + len(chunk[0]), (ending + text)[-ENDING:]
             check_size(rows, self.width)
+            for above, row in ragged:
+                body.ragged.append(Row(start + above, tuple(row), len(body.ragged) + 1))
+            if len(body.ragged) > _MOST_RAGGED_ROWS:
+                raise RaggedError(
+                    next(
+                        (r for r in body.ragged if not is_comment(r.cells)), body.ragged[-1]
+                    ).ragged
+                )
             for at, cells in enumerate(chunk):
-                if (room := numbers[at]) is not None and not fill_with_numbers(
-                    room[start:rows], cells
+                if (room := numbers[at]) is not None and not _fill(
+                    room, start, cells, body.strays.setdefault(at, {})
                 ):
                     numbers[at] = None
+                    del body.strays[at]
                 if (kept := texts[at]) is not None:
                     kept.append(cells)
                 # The labels are usually last, and their text matters.
@@ -108,26 +125,42 @@ class _Columns:
                     textless.add(at)
                 else:
                     textless.discard(at)
-        return [
+        body.gaps = self.source.gaps(ending)
+        body.columns = [
             Column(rows, partial(self._texts, at, kept), None if room is None else room[:rows])
             for at, (kept, room) in enumerate(zip(texts, numbers, strict=True))
         ]
+        return body
 
     def _texts(self, position: int, kept: list[Texts] | None) -> Texts:
         if kept is None:
             self.rereads += 1
-            alone = (chunk[position] for chunk in self.chunks())
+            alone = (chunk.columns[position] for chunk in self.chunks())
             kept = list(alone if self.rereads <= 2 else self._everything()[position])
         return pa.chunked_array([part for run in kept for part in run.chunks], pa.string())
 
 
-def _malformed(records: Iterator[Record], width: int) -> InputError:
-    line = 1
-    for row, (line, cells) in enumerate(records):
-        if len(cells) != width:
-            return InputError(
-                f"Row {row + 1} (line {line}) has {count(len(cells), 'cell')}, but the others "
-                f"have {width}.",
-                code="wrong_width",
-            )
-    return InputError(f"Line {line} has a quote that never closes.", code="malformed_file")
+def _fill(room: Array, start: int, cells: Texts, strays: dict[int, str]) -> bool:
+    """A few texts among numbers are set aside, since their rows may prove not to be data."""
+    part = room[start : start + len(cells)]
+    if fill_with_numbers(part, cells):
+        return True
+    if cells.type != pa.string():
+        return False
+    plain = pc.match_substring_regex(cells, _PLAIN_NUMBER)
+    odd = pc.invert(pc.or_(plain, pc.is_in(pc.ascii_lower(cells), pa.array(MISSING_NUMBERS))))
+    rows = np.flatnonzero(odd)
+    if len(strays) + len(rows) > min(_MOST_STRAYS, (start + len(cells)) // 2):
+        return False
+    strays.update(zip((start + rows).tolist(), cells.filter(odd).to_pylist(), strict=True))
+    return fill_with_numbers(part, pc.if_else(plain, cells, None))
+
+
+def _wrong_width(records: Iterator[Record], width: int, number: int) -> InputError:
+    ragged = ((at, record) for at, record in enumerate(records) if len(record.cells) != width)
+    at, (line, cells) = next(islice(ragged, number - 1, None))
+    return InputError(
+        f"Row {at - number + 2} (line {line}) has {count(len(cells), 'cell')}, but the others "
+        f"have {width}.",
+        code="wrong_width",
+    )

@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate, groupby, islice
 from typing import IO, Any, NamedTuple, Self
 
 import clevercsv
@@ -22,21 +22,37 @@ from bunrui.numerics.threads import spread
 
 SNIFFED_LINES, _LEAST_SNIFFED = 60, 15
 _PIECE, _PIECES_AT_ONCE = 1 << 20, 8
+ENDING = 1 << 16
 _MAX_LINE = 1 << 24
 _DELIMITERS = [",", ";", "\t", "|"]
 _EXCEL_HINT = re.compile(r"sep=([,;|\t])\r?\n", re.IGNORECASE)
+_R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
 _END = "\x00end"
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
 
 
 class MalformedError(Exception):
-    """Somewhere a row has the wrong width, or a quote never closes."""
+    """Somewhere a quote never closes, a cell is too long, or too many rows have the wrong width."""
 
 
 class Record(NamedTuple):
     line: int
     cells: list[str]
+
+
+class Chunk(NamedTuple):
+    columns: list[Any]
+    ragged: Sequence[tuple[int, list[str]]]
+    """The rows of another width, each with the number of the chunk's rows above it."""
+    text: str
+    """The end of what was read."""
+
+
+class _Part(NamedTuple):
+    table: Any
+    ragged: Sequence[tuple[int, list[str]]]
+    text: str
 
 
 def _line(text: IO[str]) -> str:
@@ -64,7 +80,10 @@ class CsvFile:
     def sniffed(cls, file: TextFile, delimiter: str | None) -> Self:
         if hint := _EXCEL_HINT.match(_without_nul(file.head)):
             delimiter = delimiter or hint[1]
-        lines = [line for line in file.head.splitlines() if line.strip() and line[0] != "#"]
+        lines = [line for line in file.head.splitlines() if line.strip()]
+        lines = [line for line in lines if not line.startswith(("#", "```"))]
+        if lines and _R_HEADER.fullmatch(lines[0]):
+            delimiter = delimiter or " "
         sample = "\n".join(
             lines[
                 : max(_LEAST_SNIFFED, min(SNIFFED_LINES, 3000 // max(map(len, lines), default=1)))
@@ -96,9 +115,18 @@ class CsvFile:
                 if any(record.cells):
                     yield record
 
-    def chunks(
-        self, first_line: int, width: int, numeric: Collection[int] = ()
-    ) -> Iterator[list[Any]]:
+    def gaps(self, ending: str) -> set[int]:
+        """For each empty row in the text's last lines, how many rows follow it."""
+        gaps, below = set(), 0
+        with suppress(InputError):
+            for record in reversed(list(self._parsed(io.StringIO(ending, newline="")))):
+                if any(record.cells):
+                    below += 1
+                else:
+                    gaps.add(below)
+        return gaps
+
+    def chunks(self, first_line: int, width: int, numeric: Collection[int] = ()) -> Iterator[Chunk]:
         """Runs of rows as columns of trimmed text, without the empty rows.
 
         Columns that are in `numeric` at the time may come as floats instead, which is faster.
@@ -107,34 +135,47 @@ class CsvFile:
             for _ in range(first_line - 1):
                 _line(text)
             carried, pieces = "", 1  # at first one, which shows the caller the numeric columns
-            while any(
-                fresh := [_without_nul(text.read(_PIECE)) + _line(text) for _ in range(pieces)]
+            while fresh := list(
+                filter(None, (_without_nul(text.read(_PIECE)) + _line(text) for _ in range(pieces)))
             ):
-                fresh[0], carried, pieces = carried + fresh[0], "", _PIECES_AT_ONCE
-                try:
-                    table = pa.concat_tables(spread(partial(self._table, width, numeric), fresh))
-                except MalformedError:  # perhaps only a piece that ends inside a quoted cell
-                    table, carried = self._up_to_the_last_record(width, "".join(fresh))
-                yield _trimmed_columns(table)
+                pieces, tables = (
+                    _PIECES_AT_ONCE,
+                    spread(partial(self._table, width, numeric), fresh),
+                )
+                parts = []
+                for piece, table in zip(fresh, tables, strict=True):
+                    ragged: list[tuple[int, list[str]]] = []
+                    if carried or table is None:
+                        table, ragged, carried = self._with_care(width, carried + piece)
+                    parts.append(_Part(table, ragged, piece[-ENDING:]))
+                yield from _joined(parts)
             if carried:
                 raise MalformedError
 
-    def _up_to_the_last_record(self, width: int, text: str) -> tuple[Any, str]:
-        """All cells as text, and the last record if it is unfinished."""
-        with suppress(MalformedError):
-            return self._table(width, (), text), ""
+    def _with_care(self, width: int, text: str) -> tuple[Any, list[tuple[int, list[str]]], str]:
+        """All cells as text, the rows of another width, and the last record if it is unfinished."""
+        if (table := self._table(width, (), text)) is not None:
+            return table, [], ""
         lines = io.StringIO(text, newline="").readlines()
         try:
-            last = max(record.line for record in self._parsed(lines)) - 1
+            *records, last = self._parsed([*lines, _END])
         except InputError:
             raise MalformedError from None
-        return self._table(width, (), "".join(lines[:last])), "".join(lines[last:])
+        rows: list[list[str]] = []
+        ragged = []
+        for cells in (record.cells for record in records if any(record.cells)):
+            if len(cells) == width:
+                rows.append(cells)
+            else:
+                ragged.append((len(rows), cells))
+        columns = list(zip(*rows, strict=True)) or [()] * width
+        table = pa.table(
+            {str(at): pa.array(cells, pa.string()) for at, cells in enumerate(columns)}
+        )
+        return table, ragged, "".join(lines[last.line - 1 :])
 
     def _table(self, width: int, numeric: Collection[int], text: str) -> Any:
-        def skip_if_harmless(row: Any) -> str:
-            cells = row.text.replace(self.delimiter, " ").strip()
-            return "skip" if not cells or cells.startswith("#") else "error"
-
+        """None unless each row has the width, and a number in each numeric column."""
         types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(width)}
         # Arrow lets an unclosed quote swallow the rest of the text. It would swallow this row too.
         end = f"\n{('0' + self.delimiter) * (width - 1)}{_END}\n"
@@ -149,15 +190,30 @@ class CsvFile:
                     delimiter=self.delimiter,
                     quote_char=self.quote,
                     newlines_in_values=False,  # only matters between blocks, and there is one
-                    invalid_row_handler=skip_if_harmless,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=types, null_values=["", "?", "NA"]),
             )
-        except pa.ArrowInvalid as error:
-            raise MalformedError from error
+        except pa.ArrowInvalid:
+            return None
         if not len(table) or table[-1][-1].as_py() != _END:
-            raise MalformedError
-        return table[:-1]
+            return None
+        return None if numeric and _may_hide_a_row(table, numeric) else table[:-1]
+
+
+def _may_hide_a_row(table: Any, numeric: Collection[int]) -> bool:
+    """As floats, a row of NA looks like an empty one."""
+    if not all(table[at].null_count for at in numeric):
+        return False
+    return len(_trimmed_columns(table)[0]) < len(table)
+
+
+def _joined(parts: list[_Part]) -> Iterator[Chunk]:
+    """Those that are alike are trimmed together, which is quicker."""
+    for _, alike in groupby(
+        parts, lambda part: id(part) if part.ragged else str(part.table.schema.types)
+    ):
+        tables, ragged, texts = zip(*alike, strict=True)
+        yield Chunk(_trimmed_columns(pa.concat_tables(tables)), ragged[0], "".join(texts[-2:]))
 
 
 def _trimmed_columns(table: Any) -> list[Any]:
@@ -170,6 +226,6 @@ def _trimmed_columns(table: Any) -> list[Any]:
     columns = [texts.get(at, column) for at, column in enumerate(columns)]
     filled = (pc.not_equal(c, "") if at in texts else c.is_valid() for at, c in enumerate(columns))
     for kept in accumulate(filled, pc.or_):
-        if pc.all(kept).as_py():
+        if pc.all(kept, min_count=0).as_py():
             return columns
     return [column.filter(kept) for column in columns]

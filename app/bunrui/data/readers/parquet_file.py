@@ -1,66 +1,105 @@
 """Parquet."""
 
-from functools import partial
+import base64
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from bunrui.data.file_column import Column, Texts, moderate
-from bunrui.data.limits import check_expanded, check_size
-from bunrui.data.table import Table
+from bunrui.data.limits import MAX_EXPANDED_BYTES, check_expanded, check_size
+from bunrui.data.readers.arrow_columns import leaves
+from bunrui.data.readers.layout import Expected
+from bunrui.data.table import LABEL_NAMES, Table, loose
 from bunrui.data.text_table import TextTable
-from bunrui.errors import InputError, quote
+from bunrui.errors import InputError, quote_all
+from bunrui.schemas.rows import ReadOptions
 
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary())
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_FIELDS_NAMING_COLUMNS = ("target", "keep", "groups", "order_by", "types", "ignore")
 
 
-def read_parquet(file: IO[bytes]) -> Table:
+def read_parquet(file: IO[bytes], options: ReadOptions, expected: Expected) -> Table:
     try:
-        table = _bounded_table(file.read())
-    except (pa.ArrowException, OSError) as error:
+        content = pa.py_buffer(file.read())
+        about = pyarrow.parquet.read_metadata(content)
+        values, stated = _bounded_table(content, about), _stated_types(about)
+        index = _index_names(values.schema, _asked_for(options, expected))
+        columns = [
+            leaf
+            for name, column in zip(values.column_names, values.columns, strict=True)
+            if name not in index
+            for leaf in leaves(name, column, stated.get(name, pa.null()))
+        ]
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError("The Parquet file cannot be read.", code="malformed_file") from error
-    names = [name for name in table.column_names if not name.startswith("__index_level_")]
-    if not (len(table) and names):
+    if not (columns and (len(values) or expected.known)):
         raise InputError("The file has no rows.", code="no_rows")
-    pairs = zip(table.column_names, table.columns, strict=True)
-    columns = [_column(name, values) for name, values in pairs if name in names]
-    return TextTable(columns, [name.strip() for name in names], ".")
-
-
-def _bounded_table(content: bytes) -> Any:
-    about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
-    check_size(about.num_rows, about.num_columns)
-    check_expanded(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)))
-    # A long text stored once can stand in a million rows, so measure before spelling it out.
-    paths = [about.schema.column(at).path for at in range(about.num_columns)]
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=paths).read()
-    parts = [part for column in table.columns for part in column.chunks]
-    coded = [
-        p for p in parts if pa.types.is_dictionary(p.type) and p.dictionary.type in _TEXT_TYPES
-    ]
-    sizes = (pc.sum(pc.binary_length(p.dictionary).take(p.indices)).as_py() or 0 for p in coded)
-    check_expanded(sum(sizes))
+    table = TextTable([of for _, of in columns], [name.strip() for name, _ in columns], ".")
+    named = [name for name in index if not name.startswith("__index_level_")]
+    if named and not expected.known:
+        table.notes = [
+            f"Left out the frame's index, {quote_all(named)}; name it in types to use it."
+        ]
     return table
 
 
-def _column(name: str, values: Any) -> Column:
-    numbers = None
-    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-        # Through its shortest text, a float32 0.1 becomes the 0.1 that any other format holds.
-        exact = values.cast(pa.string()) if values.type == pa.float32() else values
-        numbers = moderate(exact.cast(pa.float64(), safe=False).to_numpy())
-    return Column(len(values), partial(_texts, name, values), numbers, exact=True)
+def _stated_types(about: Any) -> dict[str, Any]:
+    """As they were written. On reading, Arrow forgets that a column of numbers was categorical."""
+    stored = (about.metadata or {}).get(b"ARROW:schema")
+    schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))) if stored else []
+    return {field.name: field.type for field in schema}
 
 
-def _texts(name: str, values: Any) -> Texts:
-    try:
-        if pa.types.is_floating(values.type):
-            values = pc.if_else(pc.is_nan(values), None, values)
-        return pc.utf8_trim_whitespace(values.cast(pa.string())).fill_null("")
-    except pa.ArrowException as error:
-        raise InputError(
-            f"Column {quote(name)} has the type {quote(str(values.type))}; list it in ignore.",
-            code="bad_cell",
-        ) from error
+def _asked_for(options: ReadOptions, expected: Expected) -> set[str]:
+    names = [*(expected.names or LABEL_NAMES)]
+    for field in _FIELDS_NAMING_COLUMNS:
+        given = getattr(options, field, None)
+        names += given if isinstance(given, list | tuple | dict) else [given]  # type: ignore[list-item]
+    return {loose(name) for name in names if isinstance(name, str)}
+
+
+def _index_names(schema: Any, asked_for: set[str]) -> list[str]:
+    frame = schema.pandas_metadata
+    listed = frame.get("index_columns") if isinstance(frame, dict) else None
+    return [
+        name
+        for name in schema.names
+        if name.startswith("__index_level_")
+        or (isinstance(listed, list) and name in listed and loose(name) not in asked_for)
+    ]
+
+
+def _bounded_table(content: Any, about: Any) -> Any:
+    check_size(about.num_rows, about.num_columns)
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    parts = [group.column(at) for group in groups for at in range(group.num_columns)]
+    check_expanded(sum(group.total_byte_size for group in groups))
+    check_expanded(sum(8 * max(part.num_values - about.num_rows, 0) for part in parts))  # lists
+    # A long text stored once can stand in a million rows, so measure before spelling it out.
+    # Arrow cannot keep delta-encoded texts coded, so those are measured a few rows at a time.
+    deltas = [p for p in parts if any(name.endswith("BYTE_ARRAY") for name in p.encodings)]
+    paths = {part.path_in_schema for part in parts} - {part.path_in_schema for part in deltas}
+    file = pyarrow.parquet.ParquetFile(content, read_dictionary=list(paths))
+    if deltas:
+        longest = max(1, *(part.total_uncompressed_size for part in deltas))
+        spent = 0
+        for batch in file.iter_batches(
+            max(MAX_EXPANDED_BYTES // longest, 64), columns=list({p.path_in_schema for p in deltas})
+        ):
+            check_expanded(spent := spent + batch.nbytes)
+    tables = [file.read_row_group(at) for at in range(len(groups))]
+    table = pa.concat_tables(tables) if tables else file.schema_arrow.empty_table()
+    table.validate(full=True)
+    check_expanded(sum(_spelt_size(part) for column in table.columns for part in column.chunks))
+    return table
+
+
+def _spelt_size(values: Any) -> int:
+    if pa.types.is_dictionary(values.type) and values.dictionary.type in _TEXT_TYPES:
+        return pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
+    if pa.types.is_struct(values.type):
+        return sum(map(_spelt_size, values.flatten()))
+    return _spelt_size(values.values) if pa.types.is_nested(values.type) else 0

@@ -1,14 +1,17 @@
 """An upload as text, which can be read more than once without ever being held whole."""
 
+import codecs
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from bunrui.data.limits import MAX_EXPANDED_BYTES, check_expanded
 from bunrui.data.table import Upload
@@ -17,7 +20,13 @@ from bunrui.errors import InputError, quote
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
 """All that a damaged archive can raise."""
 
-_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_CODE_PAGES = [
+    "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256",
+    "cp932", "cp949", "gb18030", "big5hkscs",
+]  # fmt: skip
+_WORD = re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*")
+"""With a byte outside ASCII. No double-byte character holds a byte below `@`."""
 _BLOCK = 1 << 20
 _GZIP = b"\x1f\x8b"
 
@@ -26,21 +35,49 @@ def open_bytes(upload: Upload) -> IO[bytes]:
     return io.BytesIO(upload) if isinstance(upload, bytes) else upload.open("rb")
 
 
+def _words(sample: bytes) -> bytes:
+    """Each once. Among a table's digits and repeated labels, a language's statistics are lost."""
+    if b"\0" in sample:  # UTF-16 has no words in single bytes
+        return sample
+    found = () if sample.isascii() else islice(_WORD.finditer(sample), 20_000)
+    return b"".join(word + b" " for word in dict.fromkeys(match[0] for match in found))
+
+
+def _code_page_that_fits(words: bytes, encoding: str | None) -> str | None:
+    try:
+        words.decode(encoding or "")
+    except (LookupError, ValueError):
+        return None
+    return None if encoding is None or "utf" in encoding.lower() else encoding
+
+
 class TextFile:
-    def __init__(self, upload: Upload, encoding: str | None) -> None:
+    def __init__(
+        self, upload: Upload, encoding: str | None, in_training: str | None = None
+    ) -> None:
         self.upload, self.encoding = upload, encoding or "utf_8"
+        self.notes: list[str] = []
         sample = self._telling_bytes()
         if encoding is None:
-            # Its guess from letter frequencies can outrank UTF-8, which is never valid by accident.
-            matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
-            match = min(matches, key=lambda found: (found.encoding != "utf_8", found), default=None)
-            if match is None:
-                raise InputError(
-                    "The file is not text in UTF-8, UTF-16, cp932 or cp1252; name its encoding.",
-                    code="unknown_encoding",
-                )
-            self.encoding = match.encoding
+            self._guess(_words(sample), in_training)
         self.head = self.read(1 << 16)
+
+    def _guess(self, words: bytes, in_training: str | None) -> None:
+        familiar = _code_page_that_fits(words, in_training)
+        found = chardet.detect(
+            words,
+            include_encodings=_UNICODE if familiar else _UNICODE + _CODE_PAGES,
+            no_match_encoding=None,
+            compat_names=False,
+        )["encoding"]
+        name = codecs.lookup(found or familiar or _CODE_PAGES[0]).name
+        self.encoding = name.replace("-", "_").removesuffix("_sig")
+        if self.encoding not in ("utf_8", "utf_16"):
+            shown = words[:1000].decode(self.encoding, "ignore").split() or [""]
+            self.notes = [
+                f"The encoding was guessed to be {self.encoding}, which gives words like "
+                f"{quote(max(shown[:5], key=len))}; set encoding if that is wrong."
+            ]
 
     @contextmanager
     def _bytes(self) -> Iterator[IO[bytes]]:

@@ -49,7 +49,7 @@ export async function trainPage(signal) {
   }
   // Most reading options change which columns there are.
   reading.element.onchange = ({ target }) => (["missing_labels", "date_order", "decimal"].includes(target.name) ? preview() : startAgain(choices.file));
-  const formats = "CSV, Excel, Parquet, JSON Lines, ARFF, LIBSVM, FASTA or SDF";
+  const formats = "CSV, Excel, ods, Parquet, SPSS, Stata, SAS, JSON Lines, ARFF, LIBSVM, FASTA or SDF, zipped or not";
   return [
     heading("Train a model", "From a table with one row for each example, and a column of labels."),
     card("1. The file", dropZone("Drop a file here", formats, startAgain), status, reading.element),
