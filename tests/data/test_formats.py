@@ -11,7 +11,7 @@ from scipy import sparse
 from bunrui.data import limits
 from bunrui.data.readers import text
 from bunrui.errors import InputError
-from tests.data.forms import FORMS
+from tests.data.forms import FORMS, STATS_FORMS, zipped
 from tests.training import Trained, refusal
 
 FRAME = pd.DataFrame({"size": [1.5, 2.5, 8.0, 9.0], "label": ["a", "a", "b", "b"]})
@@ -94,13 +94,19 @@ def test_limits_on_rows_and_expansion(monkeypatch):
     assert "more than 999 rows" in refusal(Trained, file=file).detail
     for module in (limits, text):
         monkeypatch.setattr(module, "MAX_EXPANDED_BYTES", 100)
-    for content in (gzip.compress(file), FORMS["xlsx"](FRAME), FORMS["parquet"](FRAME)):
+    packed = [FORMS[form](FRAME) for form in ("xlsx", "xls", "ods", "parquet")]
+    for content in (
+        gzip.compress(file),
+        zipped({"a.csv": file}),
+        STATS_FORMS["SPSS"](FRAME),
+        *packed,
+    ):
         assert "expands to more than" in refusal(Trained, file=content).detail
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", FORMS | STATS_FORMS)
 def test_a_damaged_file_trains_or_is_refused(form):
-    random, saved = np.random.default_rng(0), FORMS[form](FRAME)
+    random, saved = np.random.default_rng(0), (FORMS | STATS_FORMS)[form](FRAME)
     content, refused = saved.encode() if isinstance(saved, str) else saved, 0
     for _ in range(40):
         start = random.integers(len(content))

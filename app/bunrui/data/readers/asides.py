@@ -14,10 +14,11 @@ from bunrui.data.table import loose
 from bunrui.errors import InputError, quote_all
 
 _NOTE = re.compile(
-    r"(?:data )?(?:sources?|notes?|footnotes?|remarks?|legend|quelle|fuente|fonte|出典|出所|資料|注"
-    r"|備考)\s?\d?\s?[:：)）]|(?:generated|exported|printed|downloaded|created|updated) (?:on|by|at|from)"
-    r"\b|copyright\b|end of (?:report|file|data|table)\b|[©※†]|[(（]注|\*+\s?\w|#+\s|//\s|```"
-    r"|\(?\d+ (?:rows?|records?)\b",
+    r"(?:data )?(?:sources?|notes?|footnotes?|remarks?|legend|quelle|fuente|fonte)\s?\d?\s?:"
+    r"|[(（]?(?:出典|出所|資料|注|備考)\d?[:：)）]"
+    r"|(?:generated|exported|printed|downloaded|created|updated)(?::| on| by| at| from| \d)"
+    r"|copyright\b|end of (?:report|file|data|table)\b|\(?\d+ (?:rows?|records?)\b"
+    r"|[©※†]|\*+\s?\w|#+\s|//\s|```",
     re.IGNORECASE,
 )
 _SENTENCE_WORDS = 4
@@ -104,11 +105,16 @@ class Asides:
             if row.ragged:
                 return prose or (lone and outside)
             return lone and (sentence or (apart and not self.scoring))
-        if not (lone or row.ragged) or self.shape.width == 1:
+        if self.shape.width == 1:
             return False
         if row.ragged:  # it may be a row cut short
             return marked or (apart and lone and is_word(cell) and not self.shape.recurs(row))
-        sure = marked and apart if self.scoring else marked or (apart and sentence)
+        if self.scoring:
+            sure = lone and marked and apart
+        else:  # a note's own commas may have parted it
+            sure = (marked and 2 * len(row.filled) <= self.shape.width) or (
+                lone and apart and sentence
+            )
         return outside and sure and not self.shape.recurs(row)
 
     def _other_table(self) -> Iterator[Row]:

@@ -102,10 +102,7 @@ class Isolated:
         if outcome == "read":
             return result
         if outcome in ("failed", "crashed"):
-            cause = (
-                "has a password" if result == "PasswordError" else "is damaged or of another kind"
-            )
-            detail = f"The file cannot be read as {self.kind}: it {cause}."
+            detail = f"The file cannot be read as {self.kind}: it is damaged, or has a password."
             raise InputError(detail, code="malformed_file")
         if outcome == "too_large":
             excess = f"spans {result[0]:,} rows and {result[1]:,} columns, which is too many cells"

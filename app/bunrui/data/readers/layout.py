@@ -139,7 +139,8 @@ class _Grid:
         self.numeric = {
             at for at, cells in enumerate(zip(*lower, strict=True)) if holds_numbers(cells)
         }
-        data = [row for row in lower if row != rows[0]]  # joined files repeat their header
+        # Joined files repeat their header, and a summary below may use its names.
+        data = [row for row in lower if row != rows[0] and not self._has_only_words(row)]
         self.lower_texts = [
             set() if position in self.numeric else set(cells)
             for position, cells in enumerate(zip(*data, strict=True))
@@ -148,6 +149,10 @@ class _Grid:
     def _words_and_numbers(self, row: list[str]) -> tuple[int, int]:
         cells = [cell for position, cell in enumerate(row) if position in self.numeric]
         return sum(map(is_word, cells)), sum(map(_is_amount, cells))
+
+    def _has_only_words(self, row: list[str]) -> bool:
+        words, numbers = self._words_and_numbers(row)
+        return words > 0 and not numbers
 
     def _mostly_recurs(self, row: list[str]) -> bool:
         """Whether its texts come again well below, as data does and names do not."""
@@ -180,6 +185,8 @@ class _Grid:
         texts = {place: cell for place, cell in filled.items() if place not in self.numeric}
         if any(map(_is_amount, over_numbers)):
             return False
+        if not filled:  # only dashes, for quantities without a unit
+            return not expected.known
         units = [cell for cell in filled.values() if _UNIT.fullmatch(cell)]
         if units and (len(units) > 1 or over_numbers) and self._is_new(filled):
             return not expected.known or all(map(_UNIT.fullmatch, texts.values()))

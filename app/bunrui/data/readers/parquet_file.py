@@ -40,9 +40,7 @@ def read_parquet(file: IO[bytes], options: ReadOptions, expected: Expected) -> T
     table = TextTable([of for _, of in columns], [name.strip() for name, _ in columns], ".")
     named = [name for name in index if not name.startswith("__index_level_")]
     if named and not expected.known:
-        table.notes = [
-            f"Left out the frame's index, {quote_all(named)}; name it in types to use it."
-        ]
+        table.notes = [f"Left out the index {quote_all(named)}; name it in types to use it."]
     return table
 
 

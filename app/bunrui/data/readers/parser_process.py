@@ -48,13 +48,14 @@ def sheet(
     from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
 
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    found = workbook.get_sheet_by_name(name, load_merged_cells=True)
-    if found.height * found.width > most_cells:
-        raise TooLargeError(found.height, found.width)
     try:
+        found = workbook.get_sheet_by_name(name, load_merged_cells=True)
         merges = found.merged_cell_ranges
     except MergedCellsNotSupported:
+        found = workbook.get_sheet_by_name(name, load_merged_cells=False)
         merges = _OdsMerges(content, name).found
+    if found.height * found.width > most_cells:
+        raise TooLargeError(found.height, found.width)
     rows: list[list[Any]] = found.to_python(preserve_errors=True)
     for row in rows:
         if CellError in map(type, row):
@@ -76,7 +77,7 @@ class _OdsMerges:
 
     def _enter(self, tag: str, attributes: dict[str, str]) -> None:
         def number(of: str) -> int:
-            return int(attributes.get(f"table:number-{of}", 1))
+            return max(int(attributes.get(f"table:number-{of}", 1)), 1)
 
         if tag == "table:table":
             self.inside, self.next_row = attributes.get("table:name") == self.name, 0
@@ -135,7 +136,7 @@ def _answer(function: str, arguments: tuple[Any, ...], memory: int) -> tuple[str
     except MemoryError:
         return "out_of_memory", None
     except BaseException as error:  # a panic in Rust is no Exception
-        return "failed", type(error).__name__
+        return "out_of_memory" if "limit exceeded" in str(error) else "failed", None
 
 
 if __name__ == "__main__":

@@ -25,6 +25,8 @@ _CODE_PAGES = [
     "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256",
     "cp932", "cp949", "gb18030", "big5hkscs",
 ]  # fmt: skip
+_HEAD_START = {"cp1252": 0.03, "cp932": 0.03}
+"""The commonest, added to their confidence. Without it, `città` is Cyrillic."""
 _WORD = re.compile(rb"(?<![@-\xff])[@-\x7f]*+[\x80-\xff][@-\xff]*")
 """With a byte outside ASCII. No double-byte character holds a byte below `@`."""
 _BLOCK = 1 << 20
@@ -64,13 +66,15 @@ class TextFile:
 
     def _guess(self, words: bytes, in_training: str | None) -> None:
         familiar = _code_page_that_fits(words, in_training)
-        found = chardet.detect(
+        matches = chardet.detect_all(
             words,
+            ignore_threshold=True,
             include_encodings=_UNICODE if familiar else _UNICODE + _CODE_PAGES,
             no_match_encoding=None,
             compat_names=False,
-        )["encoding"]
-        name = codecs.lookup(found or familiar or _CODE_PAGES[0]).name
+        )
+        best = max(matches, key=lambda m: m["confidence"] + _HEAD_START.get(m["encoding"] or "", 0))
+        name = codecs.lookup(best["encoding"] or familiar or _CODE_PAGES[0]).name
         self.encoding = name.replace("-", "_").removesuffix("_sig")
         if self.encoding not in ("utf_8", "utf_16"):
             shown = words[:1000].decode(self.encoding, "ignore").split() or [""]

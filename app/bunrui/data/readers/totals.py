@@ -124,7 +124,7 @@ class Totals:
         if not self.shape.fits(row):
             first, cell = row.filled[0]
             return bool(_is_marker(cell) and (row.ragged or first in self.shape.numeric))
-        alone = len(set(cell for _, cell in _texts(row))) == 1
+        alone = len({cell for _, cell in _texts(row)}) == 1
         gapped = any(at not in self.shape.numeric and not row.cells[at] for at in self.shape.used)
         return not self.scoring and alone and (gapped or beside_a_total or len(row.filled) == 1)
 
