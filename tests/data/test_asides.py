@@ -177,8 +177,3 @@ def test_the_row_names_of_r(delimiter):
 
 def test_a_header_that_only_lacks_a_name_is_refused():
     assert refusal(read, "a,b\n1.5,2,x\n2.5,3,y\n3.5,1,x\n").code == "wrong_width"
-
-
-def test_a_header_alone_is_an_empty_batch():
-    assert read(HEADER, like=read(CLEAN)).size == 0
-    assert refusal(read, HEADER).code == "no_rows"

@@ -55,7 +55,7 @@ def read_file(upload: Upload, options: ReadOptions, expected: Expected) -> Table
         if kind in WORKBOOKS:
             table = read_workbook(file, kind, options, expected)
         elif kind in PACKAGES:
-            table = read_stats(file, kind, options, expected)
+            table = read_stats(file, kind, options)
         else:
             table = read_parquet(file, options, expected) if kind == "parquet" else read_tu(file)
     table.reading = {"format": kind, **table.reading}

@@ -91,8 +91,12 @@ class Asides:
 
     def _is_note(self, row: Row, apart: bool, outside: bool) -> bool:
         """`apart`: set off from the data above. `outside`: with no more of that data below."""
-        if not row.filled or (row.ragged and is_comment(row.cells)) or is_rule(row.cells):
-            return bool(row.filled)
+        if not row.filled:
+            return False
+        if (row.ragged and is_comment(row.cells)) or (
+            is_rule(row.cells) and (row.ragged or not self.scoring)
+        ):
+            return True
         (at, cell), lone = row.filled[0], len(row.filled) == 1
         marked = bool(_NOTE.match(cell))
         sentence = len(cell.split()) >= _SENTENCE_WORDS

@@ -106,7 +106,7 @@ class Body:
         columns = []
         for at, column in enumerate(self.columns):
             if column.cells is not None and gone:
-                columns.append(Column.of([column.cells[row] for row in kept]))
+                columns.append(Column.of([column.cells[int(row)] for row in kept]))
                 continue
             plain = column.numbers is not None and self.strays.get(at, {}).keys() <= gone
             numbers = column.numbers[part] if plain else None  # type: ignore[index]

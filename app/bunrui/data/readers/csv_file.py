@@ -44,10 +44,7 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
 
     decimal = options.decimal or decimal_mark(chain.from_iterable(rows[layout.start :]))
     try:
-        if layout.start < len(sample):
-            body = _Columns(source, sample[layout.start].line, layout.width).read(decimal == ",")
-        else:
-            body = Body([Column.of([]) for _ in range(layout.width)])
+        body = _Columns(source, sample[layout.start].line, layout.width).read(decimal == ",")
         table = grid_table(body, layout, decimal, expected, locate)
     except RaggedError as error:
         raise _wrong_width(records(), layout.width, *error.args) from None

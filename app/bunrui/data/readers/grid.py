@@ -14,6 +14,7 @@ from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, count, quote
 
 _QUOTED_ROWS = 3
+_NO_ROWS = "The file has a header and no rows."
 
 
 class RaggedError(Exception):
@@ -23,7 +24,10 @@ class RaggedError(Exception):
 def layout_of(rows: list[list[str]], has_header: bool | None, expected: Expected) -> Layout:
     if not rows:
         raise InputError("The file has no rows.", code="no_rows")
-    return find_layout(rows, has_header, expected)
+    layout = find_layout(rows, has_header, expected)
+    if layout.start >= len(rows):
+        raise EmptyTableError(_NO_ROWS)
+    return layout
 
 
 def grid_table(
@@ -37,8 +41,8 @@ def grid_table(
     if unexplained := [row for row in body.ragged if row not in asides]:
         raise RaggedError(unexplained[0].ragged)
     columns, kept = body.without([row.position for row in asides if not row.ragged])
-    if not (len(kept) or expected.known):
-        raise InputError("The file has a header and no rows.", code="no_rows")
+    if not len(kept):
+        raise EmptyTableError(_NO_ROWS)
 
     skipped = {
         "titles or notes above the data": layout.titles,
@@ -79,13 +83,9 @@ def _has_row_names(header: list[str], columns: list[Column]) -> bool:
 def _named(header: list[str], columns: list[Column]) -> tuple[list[str], list[Column]]:
     """Only trailing delimiters may make the header's width differ from the data's."""
     width = len(columns)
-    if any(header[width:]) or not all(_is_empty(column) for column in columns[len(header) :]):
+    if any(header[width:]) or not all(column.is_blank() for column in columns[len(header) :]):
         detail = f"The header names {count(len(header), 'column')}, but the rows have {width}."
         raise InputError(detail, code="wrong_width")
     named = zip(header + [""] * width, columns, strict=False)
-    kept = [(name, column) for name, column in named if name or not _is_empty(column)]
+    kept = [(name, column) for name, column in named if name or not column.is_blank()]
     return [name for name, _ in kept], [column for _, column in kept]
-
-
-def _is_empty(column: Column) -> bool:
-    return column.size == 0 or column.is_blank()

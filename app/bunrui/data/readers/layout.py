@@ -12,7 +12,7 @@ from bunrui.errors import InputError, quote_all, shorten
 
 _MAX_ROWS_ABOVE = 100
 _ROWS_TO_JUDGE_BY = 20
-_RULE = re.compile(r":?[-=+_─]{2,}:?|:-:?|-:")
+_RULE = re.compile(r":?[-=_─][-=+_─]*:?")
 _UNIT = re.compile(r"[\[(（][^\d].*[\])）]|[%‰$€£¥￥°℃#]+")
 _AMOUNT = re.compile(r"[-+−(]?[$€£¥￥]? ?[-+−]?[\d.,' ]*\d ?[%$€£¥円)]?")
 
@@ -57,9 +57,10 @@ def is_comment(row: Sequence[str]) -> bool:
 
 
 def is_rule(row: Sequence[str]) -> bool:
-    """A line drawn across a table, as in Markdown. Two dashes alone may be missing cells."""
+    """A line drawn across a table, as in Markdown. A few dashes alone may be a missing cell."""
     filled = [cell for cell in row if cell]
-    return all(map(_RULE.fullmatch, filled)) and any(len(cell) > 2 for cell in filled)
+    across = len(filled) > 1 and all(row[1:-1]) and min(map(len, filled)) > 2
+    return all(map(_RULE.fullmatch, filled)) and (across or len(row[0]) > 7)
 
 
 def holds_numbers(cells: Sequence[str]) -> bool:

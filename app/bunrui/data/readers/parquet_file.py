@@ -10,7 +10,7 @@ import pyarrow.parquet
 from bunrui.data.limits import MAX_EXPANDED_BYTES, check_expanded, check_size
 from bunrui.data.readers.arrow_columns import leaves
 from bunrui.data.readers.layout import Expected
-from bunrui.data.table import LABEL_NAMES, Table, loose
+from bunrui.data.table import LABEL_NAMES, EmptyTableError, Table, loose
 from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, quote_all
 from bunrui.schemas.rows import ReadOptions
@@ -35,8 +35,8 @@ def read_parquet(file: IO[bytes], options: ReadOptions, expected: Expected) -> T
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError("The Parquet file cannot be read.", code="malformed_file") from error
-    if not (columns and (len(values) or expected.known)):
-        raise InputError("The file has no rows.", code="no_rows")
+    if not (columns and len(values)):
+        raise EmptyTableError("The file has no rows.")
     table = TextTable([of for _, of in columns], [name.strip() for name, _ in columns], ".")
     named = [name for name in index if not name.startswith("__index_level_")]
     if named and not expected.known:

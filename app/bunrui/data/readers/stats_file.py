@@ -10,9 +10,8 @@ from bunrui.data.limits import MAX_VARIABLE_CELLS, check_expanded, check_size
 from bunrui.data.readers import parser_process
 from bunrui.data.readers.arrow_columns import arrow_column
 from bunrui.data.readers.isolation import Isolated
-from bunrui.data.readers.layout import Expected
 from bunrui.data.spelling import value_text
-from bunrui.data.table import Table
+from bunrui.data.table import EmptyTableError, Table
 from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, needs_extra, quote
 from bunrui.schemas.rows import ReadOptions
@@ -21,7 +20,7 @@ PACKAGES = {"sav": "SPSS", "dta": "Stata", "sas7bdat": "SAS", "xpt": "SAS"}
 _DAY = 86_400
 
 
-def read_stats(file: IO[bytes], kind: str, options: ReadOptions, expected: Expected) -> Table:
+def read_stats(file: IO[bytes], kind: str, options: ReadOptions) -> Table:
     with needs_extra("stats", f"Reading {PACKAGES[kind]} files"):
         if find_spec("pyreadstat") is None:  # only the parser's process imports it
             raise ModuleNotFoundError("pyreadstat")
@@ -30,8 +29,8 @@ def read_stats(file: IO[bytes], kind: str, options: ReadOptions, expected: Expec
     variables = Isolated(content, kind, len(content), "save it as Parquet or CSV").read(
         parser_process.variables, kind, options.encoding, MAX_VARIABLE_CELLS
     )
-    if not (variables and (variables[0][1] or expected.known)):
-        raise InputError("The file has no rows.", code="no_rows")
+    if not (variables and variables[0][1]):
+        raise EmptyTableError("The file has no rows.")
     check_size(len(variables[0][1]), len(variables))
     check_expanded(sum(_spelt_size(values, labels) for _, values, _, labels in variables))
     columns = [_column(*variable) for variable in variables]

@@ -16,7 +16,7 @@ from bunrui.data.spelling import DecimalMark
 from bunrui.numerics.arrays import Array
 
 _SUMS = (
-    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:l|ls|le|al)(?:[ :(].{0,40})?|.{1,40} (?:sub)?total"
+    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:l|ls|le|al)(?::? [^ ]+){0,3}|(?:[^ ]+ ){1,3}(?:sub)?total"
     r"|sum|summe|zwischensumme|gesamt|gesamtergebnis|insgesamt|somme|suma|soma|razem|итого|всего"
     r"|.{0,20}(?:合計|小計|総計|集計|合计|小计|总计|합계|소계)|計"
 )
@@ -84,14 +84,18 @@ class Totals:
             (start, end),
         ]
         hits, filled, terms = self._compare(places, data, spans)
-        adds_up = (2 * hits >= filled) & (hits > 0)
-        proven, possible = (adds_up & (terms > 1)).any(axis=0), adds_up.any(axis=0)
+        hits *= 2 * hits >= filled
+        adds_up, evidence = hits.max(axis=0) > 0, (hits * (terms > 1)).max(axis=0)
+        # One sum may be chance, unless the marker is all else that its row holds.
+        bare = np.array([len({cell for _, cell in _texts(row)}) == 1 for row in rows])
+        evidence += bare & (terms.max(axis=0) > 3) & (evidence > 0)
+        most_add_up = adds_up.mean() > 0.8 and evidence.sum() >= max(2, len(kinds) / 2)
         return {
             rows[at]
             for members in kinds.values()
-            if possible[members].mean() > 0.8 and proven.mean() >= 0.5 / len(kinds)
+            if most_add_up or (adds_up[members].mean() > 0.8 and evidence[members].sum() > 1)
             for at in members
-            if possible[at] and (proven[members].any() or proven.mean() >= 0.5)
+            if adds_up[at]
         }
 
     def _compare(

@@ -52,7 +52,7 @@ def read_workbook(file: IO[bytes], kind: str, options: ReadOptions, expected: Ex
     places = places[layout.start :]
     merged.fill_across(set(places))
 
-    cells = list(zip(*(rows[at] for at in places), strict=True)) or [()] * layout.width
+    cells = list(zip(*(rows[at] for at in places), strict=True))
     check_expanded(sum(len(cell) for cell in chain.from_iterable(cells) if isinstance(cell, str)))
     last = list(enumerate(places))[-TAIL_ROWS:]
     gaps = {len(places) - row for (_, above), (row, at) in pairwise(last) if at > above + 1}
