@@ -19,7 +19,7 @@ from bunrui.data.readers import isolation, stats_file as stats_reader, workbook_
 from tests.data.forms import FORMS, STATS_FORMS, stats_file, zipped
 from tests.data.reading import read, rows_of
 from tests.data.test_formats import FRAME, workbook
-from tests.training import refusal
+from tests.training import Trained, refusal
 
 CELLS = [["1.5", "a"], ["2.5", "a"], ["8", "b"], ["9", "b"]]
 
@@ -172,6 +172,15 @@ def test_a_frames_index_is_a_column_only_when_asked_for():
     file = FRAME.set_axis(pd.Index([7, 3, 9, 4], name="customer")).to_parquet()
     assert read(file).header == ["size", "label"]
     assert read(file, target="customer").header == ["size", "label", "customer"]
+
+
+@pytest.mark.parametrize("form", STATS_FORMS)
+def test_a_statistics_file_gives_the_clean_files_predictions(form):
+    frame = FRAME.assign(town=["Köln", None, "Bonn", "Köln"], depth=[0.1, None, 3, 2])
+    clean, file = frame.to_csv(index=False), STATS_FORMS[form](frame)
+    expected = Trained(file=clean).scores(file=clean)
+    assert Trained(file=file).scores(file=clean) == pytest.approx(expected)
+    assert Trained(file=clean).scores(file=file) == pytest.approx(expected)
 
 
 def test_a_statistics_files_labels_dates_and_times():

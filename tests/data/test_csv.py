@@ -43,6 +43,11 @@ def test_rows_whose_names_look_unlike_the_later_ones_are_still_data():
     assert Trained(file=file, target=0, types={"x1": "category"})["rows"] == 85
 
 
+def test_rows_with_names_of_their_own_above_numbered_ones_are_still_data():
+    rows = [f"+,gene{at}\n" for at in range(45)] + [f"-,{at}\n" for at in range(45)]
+    assert Trained(file="".join(rows), target=0, types={"x1": "category"})["rows"] == 90
+
+
 def test_a_file_without_a_header_keeps_its_first_row():
     model = Trained(file=CLEAN.partition("\n")[2], target=-1)
     assert (model["rows"], list(model.types)) == (4, ["x0", "x1"])

@@ -47,7 +47,8 @@ def test_a_workbooks_bad_cell_is_named_by_its_row():
         *([at % 3, at / 2, at % 2] for at in range(9)),
         [1, "x", 0],
     ]
-    assert "(sheet row 12), column 'size'" in refusal(Trained, file=workbook(Data=rows)).detail
+    model = Trained(file=workbook(Data=rows[:-1]))
+    assert "(sheet row 12), column 'size'" in refusal(model.read, file=workbook(Data=rows)).detail
 
 
 def test_arff_declarations_are_kept():
@@ -72,7 +73,7 @@ def test_sparse_arff_stays_sparse():
     ("file", "cause"),
     [
         ('{"a": 1, "label": 0}\n\n{"a": 2, "label": \n', "Line 3"),
-        ('{"a": 1, "label": 0}\n{"a": NaN, "label": 1}\n', "Line 2 cannot be read: at a,"),
+        ('{"a": 1, "label": 0}\n{"a": 1e200, "label": 1}\n', "Line 2 cannot be read: at a"),
         ("@relation r\n@attribute a real\n@attribute b {x,y}\n@data\n1,z\n", "line 5"),
         (gzip.compress(b"a,label\n1,2\n" * 99)[:-12], "cut short"),
         (workbook(far_cell="XFD1048576", Data=[[1]]), "stray cell"),

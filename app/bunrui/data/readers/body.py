@@ -63,8 +63,10 @@ class Body:
             strays, values = self.strays.get(at, {}), column.numbers[rows].tolist()
             pairs = zip(rows, values, strict=True)
             return [strays.get(row, "") if of != of else value_text(of) for row, of in pairs]
-        if rows and rows[-1] - rows[0] == len(rows) - 1:  # taking would join the column's chunks
+        if rows and rows[-1] - rows[0] == len(rows) - 1:
             return column.texts[rows[0] : rows[-1] + 1].to_pylist()
+        if len(rows) < 100:  # taking would first join the column's chunks
+            return [column.texts[row].as_py() for row in rows]
         return column.texts.take(pa.array(rows, pa.int64())).to_pylist()
 
     @cached_property

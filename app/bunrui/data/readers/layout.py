@@ -13,7 +13,7 @@ from bunrui.errors import InputError, quote_all, shorten
 _MAX_ROWS_ABOVE = 100
 _ROWS_TO_JUDGE_BY = 20
 _RULE = re.compile(r":?[-=_─][-=+_─]*:?")
-_UNIT = re.compile(r"[\[(（][^\d].*[\])）]|[%‰$€£¥￥°℃#]+")
+_UNIT = re.compile(r"[\[(（][^\d].*[\])）]|[%‰$€£¥￥°℃#]")
 _AMOUNT = re.compile(r"[-+−(]?[$€£¥￥]? ?[-+−]?[\d.,' ]*\d ?[%$€£¥円)]?")
 
 
@@ -141,7 +141,7 @@ class _Grid:
             at for at, cells in enumerate(zip(*lower, strict=True)) if holds_numbers(cells)
         }
         # Joined files repeat their header, and a summary below may use its names.
-        data = [row for row in lower if row != rows[0] and not self._has_only_words(row)]
+        data = [row for row in lower if row != rows[0] and not self._echoes_a_header(row)]
         self.lower_texts = [
             set() if position in self.numeric else set(cells)
             for position, cells in enumerate(zip(*data, strict=True))
@@ -151,9 +151,10 @@ class _Grid:
         cells = [cell for position, cell in enumerate(row) if position in self.numeric]
         return sum(map(is_word, cells)), sum(map(_is_amount, cells))
 
-    def _has_only_words(self, row: list[str]) -> bool:
+    def _echoes_a_header(self, row: list[str]) -> bool:
         words, numbers = self._words_and_numbers(row)
-        return words > 0 and not numbers
+        named = any(row[at] in self.rows[0] for at in self.numeric if row[at])
+        return words > 0 and not numbers and (named or row.count("") > self.rows[0].count(""))
 
     def _mostly_recurs(self, row: list[str]) -> bool:
         """Whether its texts come again well below, as data does and names do not."""

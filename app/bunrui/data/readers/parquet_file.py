@@ -72,27 +72,28 @@ def _index_names(schema: Any, asked_for: set[str]) -> list[str]:
 
 def _bounded_table(content: Any, about: Any) -> Any:
     check_size(about.num_rows, about.num_columns)
-    groups = [about.row_group(at) for at in range(about.num_row_groups)]
-    parts = [group.column(at) for group in groups for at in range(group.num_columns)]
-    check_expanded(sum(group.total_byte_size for group in groups))
-    check_expanded(sum(8 * max(part.num_values - about.num_rows, 0) for part in parts))  # lists
+    # Not by a column chunk's metadata: where that is damaged, Arrow aborts the process.
+    sizes = [about.row_group(at).total_byte_size for at in range(about.num_row_groups)]
+    check_expanded(sum(sizes))
     # A long text stored once can stand in a million rows, so measure before spelling it out.
-    # Arrow cannot keep delta-encoded texts coded, so those are measured a few rows at a time.
-    deltas = [p for p in parts if any(name.endswith("BYTE_ARRAY") for name in p.encodings)]
-    paths = {part.path_in_schema for part in parts} - {part.path_in_schema for part in deltas}
-    file = pyarrow.parquet.ParquetFile(content, read_dictionary=list(paths))
-    if deltas:
-        longest = max(1, *(part.total_uncompressed_size for part in deltas))
-        spent = 0
-        for batch in file.iter_batches(
-            max(MAX_EXPANDED_BYTES // longest, 64), columns=list({p.path_in_schema for p in deltas})
-        ):
-            check_expanded(spent := spent + batch.nbytes)
-    tables = [file.read_row_group(at) for at in range(len(groups))]
-    table = pa.concat_tables(tables) if tables else file.schema_arrow.empty_table()
+    paths = [about.schema.column(at).path for at in range(about.num_columns)]
+    file = pyarrow.parquet.ParquetFile(content, read_dictionary=paths)
+    try:
+        groups = [file.read_row_group(at) for at in range(len(sizes))]
+        table = pa.concat_tables(groups or [file.schema_arrow.empty_table()])
+    except (pa.ArrowException, OSError):  # Arrow cannot keep delta-encoded texts coded
+        table = _a_few_rows_at_a_time(content, max([1, *sizes]))
     table.validate(full=True)
     check_expanded(sum(_spelt_size(part) for column in table.columns for part in column.chunks))
     return table
+
+
+def _a_few_rows_at_a_time(content: Any, longest_cell: int) -> Any:
+    file, batches, spent = pyarrow.parquet.ParquetFile(content), [], 0
+    for batch in file.iter_batches(min(max(MAX_EXPANDED_BYTES // longest_cell, 256), 1 << 16)):
+        check_expanded(spent := spent + batch.nbytes)
+        batches.append(batch)
+    return pa.Table.from_batches(batches, file.schema_arrow).combine_chunks()
 
 
 def _spelt_size(values: Any) -> int:

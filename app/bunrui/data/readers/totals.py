@@ -83,7 +83,8 @@ class Totals:
             (places, np.append(places[1:], self.body.size)),
             (start, end),
         ]
-        hits, filled, terms = self._compare(places, data, spans)
+        columns = sorted({at for row in rows[-10:] for at in self._stated(row)})
+        hits, filled, terms = self._compare(columns, places, data, spans)
         hits *= 2 * hits >= filled
         adds_up, evidence = hits.max(axis=0) > 0, (hits * (terms > 1)).max(axis=0)
         # One sum may be chance, unless the marker is all else that its row holds.
@@ -99,12 +100,12 @@ class Totals:
         }
 
     def _compare(
-        self, places: Array, data: Array, spans: list[tuple[Any, Any]]
+        self, columns: list[int], places: Array, data: Array, spans: list[tuple[Any, Any]]
     ) -> tuple[Array, Array, Array]:
         """For each span and row: its sums or means, its numbers, and the most terms in a sum."""
         hits, terms = np.zeros((2, len(spans), len(places)), int)
         filled = np.zeros(len(places), int)
-        for at in sorted(self.shape.numeric)[-_MOST_COLUMNS:]:
+        for at in columns:
             values = self.values(at)
             stated, counted = values[places], data & ~np.isnan(values)
             filled += ~np.isnan(stated) & (stated != 0)
@@ -133,7 +134,7 @@ class Totals:
         return not self.scoring and alone and (gapped or beside_a_total or len(row.filled) == 1)
 
     def _is_unmarked_sum(self, row: Row, marked: Collection[Row]) -> bool:
-        stated = [at for at, cell in row.filled if at in self.shape.numeric and not is_word(cell)]
+        stated = self._stated(row)
         sparse = self.shape.is_sparse(row)
         if len(stated) < (1 if sparse and not self.scoring else 2):
             return False
@@ -143,13 +144,20 @@ class Totals:
         if seen or not (sparse or words):
             return False
         others = [*self.skipped, *(of.position for of in marked if not of.ragged)]
-        for at in stated[:_MOST_COLUMNS]:
+        for at in stated:
             values = self.values(at)
             addends = np.delete(values[: row.position], [of for of in others if of < row.position])
             addends = addends[np.abs(addends) > 0]
             if len(addends) < 4 or not _rounds_to(addends.sum(), values[row.position]):
                 return False
         return True
+
+    def _stated(self, row: Row) -> list[int]:
+        """The columns in which a row has a number that could be a telling sum."""
+        cells = ((at, cell) for at, cell in row.filled if at in self.shape.numeric)
+        return [at for at, cell in cells if cell.strip("0.,-") and not is_word(cell)][
+            :_MOST_COLUMNS
+        ]
 
     def _values(self, at: int) -> Array:
         """Roughly read, and only as evidence."""
