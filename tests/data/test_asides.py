@@ -110,6 +110,7 @@ KEPT = {
     "one row called Total": CLEAN + "Total,3.25,4,n\n",
     "a level called Response": CLEAN.replace("\na,", "\nResponse,").replace(",n\n", ",Response\n"),
     "a rare first row": HEADER + "z,,,n\n" + DATA,
+    "a first row with its units": HEADER + "z,3kg,4cm,\n" + DATA,
     "a sparse last row": CLEAN + "a,,,\n",
     "a last row of numbers only": CLEAN + ",4.25,7,\n",
     "a new kind after a gap": CLEAN + "\nz,,,\n",

@@ -14,6 +14,7 @@ _MAX_ROWS_ABOVE = 100
 _ROWS_TO_JUDGE_BY = 20
 _RULE = re.compile(r":?[-=_─][-=+_─]*:?")
 _UNIT = re.compile(r"[\[(（][^\d].*[\])）]|[%‰$€£¥￥°℃#]")
+_STARTS_AS_AN_AMOUNT = re.compile(r"\W{0,3}\d")
 _AMOUNT = re.compile(r"[-+−(]?[$€£¥￥]? ?[-+−]?[\d.,' ]*\d ?[%$€£¥円)]?")
 
 
@@ -185,7 +186,8 @@ class _Grid:
         filled = {place: cell for place, cell in enumerate(row) if cell not in ("", "-")}
         over_numbers = [cell for place, cell in filled.items() if place in self.numeric]
         texts = {place: cell for place, cell in filled.items() if place not in self.numeric}
-        if any(map(_is_amount, over_numbers)):
+        with_units = over_numbers and all(map(_STARTS_AS_AN_AMOUNT.match, over_numbers))
+        if with_units or any(map(_is_amount, over_numbers)):
             return False
         if not filled:  # only dashes, for quantities without a unit
             return not expected.known
