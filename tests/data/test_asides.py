@@ -10,7 +10,7 @@ import pytest
 from bunrui.data.readers import csv_file, csv_records
 from tests.data.reading import read, rows_of
 from tests.data.test_formats import workbook
-from tests.training import refusal
+from tests.training import Trained, refusal
 
 HEADER = "kind,mass,depth,site\n"
 ROWS = [
@@ -178,3 +178,8 @@ def test_the_row_names_of_r(delimiter):
 
 def test_a_header_that_only_lacks_a_name_is_refused():
     assert refusal(read, "a,b\n1.5,2,x\n2.5,3,y\n3.5,1,x\n").code == "wrong_width"
+
+
+def test_a_second_parts_title_is_skipped_when_scoring_too():
+    model = Trained(file="size,n,label\n1.5,1,a\n9.5,2,b\n")
+    assert model.labels(file="size,n\n1.5,1\n2.5,1\n\nNorth,\nsize,n\n9.5,2\n") == ["a", "a", "b"]

@@ -114,7 +114,7 @@ def _are_numbers(amounts: Amounts) -> bool:
 
 def _are_padded(amounts: Amounts, own: Array, rows: Array) -> bool:
     """Whole numbers that are filled to one width with zeros, as codes are."""
-    if amounts.units[own].any() or (amounts.numbers[own] % 1).any():
+    if amounts.units[own].any() or (np.floor(numbers := amounts.numbers[own]) < numbers).any():
         return False
     texts = [str(cell).strip().removesuffix(".0") for cell in compress(amounts.cells, own)]
     padded = np.array([len(text) > 1 and text[0] == "0" and text.isdecimal() for text in texts])

@@ -166,7 +166,7 @@ def count_for(*numbers: float) -> Count | None:
 
 def compact_moment(number: float) -> Moment:
     """20261231."""
-    if number % 1 or not 1900_00_00 < number < 2100_00_00:
+    if not 1900_00_00 < number < 2100_00_00 or number % 1:
         return NO_MOMENT
     digits = str(int(number))
     return _day(f"{digits[:4]}-{digits[4:6]}-{digits[6:]}")

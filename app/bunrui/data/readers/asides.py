@@ -75,7 +75,11 @@ class Asides:
         strays = {row for cells in body.strays.values() for row in cells}
         for row in [*body.ragged, *body.rows({*strays, *(at - 1 for at in headers)})]:
             heads_a_part = row.position + (not row.ragged) in headers
-            if row not in self.found and self._is_note(row, heads_a_part, heads_a_part):
+            titles = heads_a_part and row in self.after_a_gap and self.shape.width > 1
+            if row not in self.found and (
+                self._is_note(row, heads_a_part, heads_a_part)
+                or (titles and len(row.filled) == 1 and is_word(row.filled[0][1]))
+            ):
                 yield row
         closing: list[Row] = []  # the last rows, as far up as they could be notes
         for row in reversed(body.tail):
