@@ -67,7 +67,7 @@ def test_a_groups_rows_stay_in_one_fold():
     rows = [[at % 60, *(centres[at % 60] + random.normal(0, 0.01, 3)), at % 2] for at in range(300)]
     fields = {"rows": rows, "columns": ["patient", "a", "b", "c", "label"], "params": {"k": 1}}
     grouped = Trained("knn", **fields, groups="patient")
-    assert Trained("knn", **fields, ignore=["patient"])["metrics"]["accuracy"] == 1
+    assert Trained("knn", **fields, ignore=["patient"], split="random")["metrics"]["accuracy"] == 1
     assert (grouped["metrics"]["method"], list(grouped.types)) == (
         "grouped 5-fold",
         ["a", "b", "c"],
@@ -88,7 +88,7 @@ def test_validation_forward_in_time_never_sees_the_future():
         [str(np.datetime64("2024-01-01") + day), day / 2, day // 25 % 2] for day in days.tolist()
     ]
     fields = {"rows": rows, "columns": ["day", "wear", "label"]}
-    assert Trained("knn", **fields, ignore=["day"])["metrics"]["accuracy"] > 0.9
+    assert Trained("knn", **fields, ignore=["day"], split="random")["metrics"]["accuracy"] > 0.9
     assert Trained("knn", **fields, order_by="day")["metrics"]["accuracy"] < 0.6
 
 

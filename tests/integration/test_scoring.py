@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from tests.fitting.tables import csv as csv_of, plain
 from tests.public_data import public
 from tests.server import problem
 
@@ -97,3 +98,33 @@ def test_labels_are_evaluated_in_any_spelling(server, name):
     server.train(name, "fisher", file=b"size,label\n1,No\n2,No\n8,Yes\n9,Yes\n")
     answer = evaluate(server, name, file=b"size,label\n3,NO \n0,false\n7,1\n10,yes\n").json()
     assert (answer["metrics"]["rows"], answer["metrics"]["accuracy"]) == (4, 1)
+
+
+def test_a_table_of_few_distinct_rows_can_be_evaluated_and_promoted(server, name):
+    def table(seed):
+        rows = np.random.default_rng(seed).integers(2, size=(200, 2))
+        return {"rows": rows.tolist(), "labels": (rows[:, 0] ^ rows[:, 1]).tolist()}
+
+    server.train(name, "fisher", **table(0), promote="always")
+    assert evaluate(server, name, **table(0)).json()["seen_rows"] == 200
+    assert evaluate(server, name, **table(1)).json()["metrics"]["rows"] == 200
+    assert server.train(name, "svm", **table(1), promote="if_better")["aliases"] == ["production"]
+
+
+def test_compare_on_names_the_rows_to_compare_on(server, name):
+    old, new, exam = (csv_of(plain(np.random.default_rng(seed), 400)).encode() for seed in range(3))
+    server.train(name, "fisher", file=old, promote="always")
+    dataset = server.post("/datasets", file=exam + old.partition(b"\n")[2]).json()["id"]
+    fields = {"name": name, "algorithm": "svm", "validation": "none", "compare_on": dataset}
+    promotion = server.post("/train", new, **fields, promote="if_better").json()["promotion"]
+    scores = [
+        server.post(f"/models/{name}/versions/{version}/evaluate", exam).json()["metrics"][
+            "accuracy"
+        ]
+        for version in (2, 1)
+    ]
+    comparison = promotion["comparison"]
+    assert [comparison[field] for field in ("rows", "score", "production_score")] == [400, *scores]
+    assert promotion["promoted"] and 0 < comparison["interval"][0] < comparison["difference"]
+    assert "if_better" in problem(server.post("/train", new, **fields), 422)["detail"]
+    problem(server.post("/train", new, **fields | {"compare_on": "none"}, promote="if_better"), 404)

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bunrui.assessment.calibration import Calibration
-from bunrui.assessment.metrics import precision_recall, ranks_better_than_chance
+from bunrui.assessment.metrics import precision_recall, ranks_better_than_chance, wilson_bounds
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.training import Target, Threshold
 
 _MOST_CONFORMAL_ROWS = 20_000
+_MARGIN = 2.3
+"""Standard errors. Of the many cuts that are tried, some look good by chance."""
 _FADING = 0.1, 0.25
 """Between these shares of the rarer class, its cut moves from that of the best F1 to a half."""
 _LEAST_NAMED = 0.2
@@ -25,6 +27,8 @@ class Policy(NamedTuple):
     positive: int | None
     threshold: Threshold | None
     favours_some_classes: bool
+    row_worth: float = 1.0
+    """Less than one where rows are right or wrong together."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +59,7 @@ class Decision:
             decision = decision._for_uneven_classes(best, shares, targets, policy.frequencies)
         elif policy.threshold is not None:
             found = targets == policy.positive
-            cut = _cut(shares[:, policy.positive], found, policy.threshold)
+            cut = chosen_cut(shares[:, policy.positive], found, policy)[0]
             decision = replace(decision, threshold=cut)
         if policy.favours_some_classes and not decision.overrides_scores:
             weights = np.exp(-np.asarray(calibration.biases))
@@ -93,10 +97,13 @@ class Decision:
     ) -> tuple[Array, Array]:
         """Each row's class and probabilities. `best` is the class with the largest score."""
         shares = self._consistent(self.calibration.probabilities(evidence), best)
+        return self.labels(best, shares, threshold), shares
+
+    def labels(self, best: Array, shares: Array, threshold: float | None = None) -> Array:
         cut = self.threshold if threshold is None else threshold
         if cut is None or self.positive is None:
-            return (shares * self.weights).argmax(axis=1) if self.by_weights else best, shares
-        return np.where(shares[:, self.positive] >= cut, self.positive, 1 - self.positive), shares
+            return (shares * self.weights).argmax(axis=1) if self.by_weights else best
+        return np.where(shares[:, self.positive] >= cut, self.positive, 1 - self.positive)
 
     def _consistent(self, shares: Array, best: Array) -> Array:
         """Where other classes are likelier than the label, they and it share alike, label first."""
@@ -138,16 +145,23 @@ def _half_f1(precision: Array, recall: Array) -> Array:
     return precision * recall / (precision + recall + 1e-300)
 
 
-def _cut(shares: Array, found: Array, wanted: Threshold) -> float:
+def chosen_cut(shares: Array, found: Array, policy: Policy) -> tuple[float, bool | None]:
+    """With whether it holds a target, by a margin for the number of rows behind it."""
+    wanted, met = policy.threshold, None
     if isinstance(wanted, float | int):
-        return float(wanted)
+        return float(wanted), None
     precision, recall, cuts = precision_recall(shares, found)
-    if wanted == "f1":
+    if not isinstance(wanted, Target):
         at = int(_half_f1(precision, recall).argmax())
-    elif isinstance(wanted, Target) and wanted.recall is not None:
-        at = int((recall >= wanted.recall).argmax())
+    elif wanted.recall is not None:
+        sure = (
+            wilson_bounds(recall, max(found.sum(), 1) * policy.row_worth, _MARGIN)[0]
+            >= wanted.recall
+        )
+        at, met = int(sure.argmax() if sure.any() else recall.argmax()), bool(sure.any())
     else:
-        assert isinstance(wanted, Target)
-        reached = np.flatnonzero(precision >= (wanted.precision or 0))
-        at = int(reached[recall[reached].argmax()] if len(reached) else precision.argmax())
-    return float(cuts[at] + cuts[min(at + 1, len(cuts) - 1)]) / 2
+        flagged = np.searchsorted(np.sort(-shares), -cuts, "right")
+        least = wilson_bounds(precision, flagged * policy.row_worth, _MARGIN)[0]
+        sure = least >= (wanted.precision or 0)
+        at, met = int((recall * sure).argmax() if sure.any() else least.argmax()), bool(sure.any())
+    return float(cuts[at] + cuts[min(at + 1, len(cuts) - 1)]) / 2, met

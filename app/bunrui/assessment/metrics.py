@@ -1,6 +1,7 @@
 """How good some predictions are."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -87,21 +88,24 @@ def quality(
     return float((f1 if metric == "f1" else recall)[rows > 0].mean())
 
 
-def _effective_size(right: Array, groups: Array | None) -> float:
+def row_worth(right: Array, groups: Array) -> float:
     """Rows of one group tend to be right or wrong together, so they count for less."""
-    if groups is None:
-        return len(right)
     apart = right - right.mean()
     together = float((np.bincount(groups, apart) ** 2).sum())
     if not together:
-        return len(np.unique(groups))
-    return len(right) * min(float(apart @ apart) / together, 1)
+        return len(np.unique(groups)) / len(right)
+    return min(float(apart @ apart) / together, 1)
 
 
-def _wilson(share: float, size: float) -> tuple[float, float]:
-    middle = (share + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
-    reach = _Z * math.sqrt(share * (1 - share) / size + _Z**2 / (4 * size**2)) / (1 + _Z**2 / size)
-    return max(min(middle - reach, share), 0.0), min(max(middle + reach, share), 1.0)
+def wilson_bounds(share: Any, size: Any, z: float = _Z) -> tuple[Array, Array]:
+    middle = (share + z**2 / (2 * size)) / (1 + z**2 / size)
+    reach = z * np.sqrt(share * (1 - share) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)
+    return np.clip(middle - reach, 0, share), np.clip(middle + reach, share, 1)
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    low, high = wilson_bounds(share, size) if size else (0, 1)
+    return float(low), float(high)
 
 
 def metrics_of(
@@ -111,7 +115,7 @@ def metrics_of(
     probabilities: Array,
     classes: list[Label],
     positive: int | None,
-    groups: Array | None = None,
+    worth: float = 1.0,
 ) -> Metrics:
     width = len(classes)
     rows, precision, recall, f1 = _by_class(targets, predicted, width)
@@ -121,7 +125,7 @@ def metrics_of(
         method=method,
         rows=len(targets),
         accuracy=accuracy,
-        accuracy_interval=_wilson(accuracy, _effective_size(targets == predicted, groups)),
+        accuracy_interval=wilson(accuracy, worth * len(targets)),
         baseline_accuracy=rows.max() / len(targets),
         balanced_accuracy=recall[rows > 0].mean(),
         f1=quality("f1", targets, predicted, probabilities, positive),

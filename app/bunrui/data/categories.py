@@ -41,6 +41,12 @@ def _folded(text: str) -> str:
     return " ".join((text if text.isalnum() else _NO_MEANING.sub("", text)).split())
 
 
+def level_key(text: str) -> str:
+    """What a value's spellings have in common."""
+    key = _folded(value_text(text))
+    return (key.lstrip("0") or "0") if key.isdecimal() else key
+
+
 def _are_truths(keys: Collection[str]) -> bool:
     """Initials count only with their partners: Y and T are also ya and tidak."""
     letters = {key for key in keys if len(key) == 1 and key.isalpha()}
@@ -54,9 +60,8 @@ def usual_spellings(rows: Mapping[str, int], padding_matters: bool = False) -> d
     """
     groups: dict[str, list[str]] = {}
     for text in rows:
-        key = _folded(value_text(text))
-        unpadded = key.isdecimal() and not padding_matters
-        groups.setdefault((key.lstrip("0") or "0") if unpadded else key, []).append(text)
+        key = _folded(value_text(text)) if padding_matters else level_key(text)
+        groups.setdefault(key, []).append(text)
     values = [spellings for spellings in groups.values() if len(spellings) > 1]
     if len(groups) > 1 and _are_truths(groups):
         values = [[text for text in rows if truth_of(text) is truth] for truth in (False, True)]

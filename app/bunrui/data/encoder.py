@@ -66,6 +66,8 @@ class Encoder:
     """Whether far values are drawn in."""
     keeps_gaps: bool = False
     """Whether a missing number stays NaN."""
+    latest: Array = field(default_factory=_none)
+    """Each date column's last moment. A later one counts as that, however far ahead it lies."""
     cyclic: Array = field(default_factory=_none)
     """The date column behind each cycle."""
     periods: Array = field(default_factory=_none)
@@ -149,6 +151,7 @@ class Encoder:
             medians=medians,
             centres=centres,
             spreads=np.where(spreads > 0, np.maximum(spreads, _LEAST_SPREAD), 1.0),
+            latest=imputed(dense(numbers[:, dates]), medians[dates]).max(axis=0),
             cyclic=np.array([at for at, _ in rounds], np.intp),
             periods=np.array([period for _, period in rounds]),
             outputs=outputs,
@@ -203,6 +206,8 @@ class Encoder:
             scaled.data /= self.spreads[scaled.indices]
             return scaled
         numbers = dense(numbers) if self.keeps_gaps else imputed(dense(numbers), self.medians)
+        if dates := len(self.latest):
+            numbers = np.hstack([numbers[:, :-dates], np.minimum(numbers[:, -dates:], self.latest)])
         if self.quantiles is not None:
             return by_rank(numbers, self.quantiles)
         scaled = numbers - self.centres

@@ -25,7 +25,7 @@ def why_useless(table: Table, position: int) -> str | None:
         return "a list in each row, which needs its kernel"
     if (kind := column_type(table, position)) is None:
         return "empty in every row"
-    named_so = not table.header[position] or _NAME.search(table.header[position]) is not None
+    named_so = not table.header[position] or _NAME.search(table.header[position])
     least_rows = 4 if named_so else _ENOUGH_ROWS
     if kind in ("date", "text") or table.size < least_rows:
         return None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,8 +73,8 @@ def read_labels(
     return Labels(classes, np.array([*lookup, -1])[levels.codes], source)
 
 
-def class_positions(labels: Labels, classes: Sequence[Label]) -> Array:
-    """Each row's position among a model's classes, or −1 where it has no label."""
+def place_among(classes: Sequence[Label]) -> Callable[[Label], int | None]:
+    """Finds a label among a model's classes, in any of its spellings."""
     known = {value_text(label): position for position, label in enumerate(classes)}
     known |= {str(label): position for position, label in enumerate(classes)}
     names = [*map(value_text, classes)]
@@ -85,6 +85,12 @@ def class_positions(labels: Labels, classes: Sequence[Label]) -> Array:
         loosely = alike.code(label) if not str(label).startswith("0") or label in (0, "0") else -1
         return next((known[t] for t in spellings if t in known), loosely if loosely >= 0 else None)
 
+    return position
+
+
+def class_positions(labels: Labels, classes: Sequence[Label]) -> Array:
+    """Each row's position among a model's classes, or −1 where it has no label."""
+    position = place_among(classes)
     if unknown := [label for label in labels.classes if position(label) is None]:
         raise InputError(
             f"The model never saw the labels {quote_all(unknown)}, only {quote_all(classes)}; "

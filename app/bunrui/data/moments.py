@@ -136,6 +136,12 @@ def _parsed(text: str, **order: bool) -> date | None:
     return day if day.year > 1 else None
 
 
+def date_part(cell: object) -> float:
+    """A month or a day in a column of its own: a number, or a month's name."""
+    text = str(cell).strip().lower().removesuffix(".0").rstrip("月日")
+    return int(text) if text.isdecimal() and len(text) < 3 else _PARSER.info.month(text) or nan
+
+
 class Count(NamedTuple):
     """A way to write a date as a number, with the sizes at which it is believed."""
 

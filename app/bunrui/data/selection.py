@@ -4,16 +4,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bunrui.data.categories import Lookup, learn_levels
-from bunrui.data.column_form import ColumnForm
 from bunrui.data.column_types import column_type
 from bunrui.data.columns import learn_column
-from bunrui.data.dates import read_dates
 from bunrui.data.identifiers import why_numbered, why_useless
 from bunrui.data.labels import check_classes
-from bunrui.data.number_columns import read_numbers
+from bunrui.data.leaks import leak_warnings
+from bunrui.data.relations import Relation, stated_relation
 from bunrui.data.schema import Cells, Schema, refuse_items
-from bunrui.data.screening import leak_warnings
 from bunrui.data.structured import item_columns
 from bunrui.data.table import Table
 from bunrui.data.targets import refuse_doubtful_labels, table_labels, target_position
@@ -40,15 +37,12 @@ class LabelledData(Features):
     targets: Array
     positions: Array
     """Each row's place in the table."""
-    groups: Array | None = None
-    moments: Array | None = None
+    relation: Relation
 
     def take(self, rows: Array) -> "LabelledData":
         cells, targets, positions = self.cells.take(rows), self.targets[rows], self.positions[rows]
-        groups, moments = (None if of is None else of[rows] for of in (self.groups, self.moments))
-        return replace(
-            self, cells=cells, targets=targets, positions=positions, groups=groups, moments=moments
-        )
+        relation = self.relation.take(rows)
+        return replace(self, cells=cells, targets=targets, positions=positions, relation=relation)
 
 
 def select(
@@ -67,8 +61,7 @@ def select(
         classes=labels.classes,
         targets=labels.targets,
         positions=everything,
-        groups=_groups(table, options),
-        moments=_moments(table, options),
+        relation=stated_relation(table, options),
     )
     if (labels.targets < 0).any():
         data = data.take(everything[labels.targets >= 0])
@@ -205,30 +198,3 @@ def choose_columns(
         DroppedColumn(name=table.names[at], reason=reasons[at]) for at in sorted(reasons)
     ]
     return choice
-
-
-def _groups(table: Table, options: TableOptions) -> Array | None:
-    if options.groups is None:
-        return None
-    if options.order_by is not None:
-        raise InputError("Send groups or order_by, not both.")
-    column = table.levels(table.position(options.groups, "groups"))
-    levels, form = learn_levels(column)
-    groups = np.array([*map(Lookup(levels, form.aliases).code, column.values), -1])[column.codes]
-    return np.where(groups < 0, len(levels) + np.arange(table.size), groups)
-
-
-def _moments(table: Table, options: TableOptions) -> Array | None:
-    if options.order_by is None:
-        return None
-    position = table.position(options.order_by, "order_by")
-    if column_type(table, position) == "number":
-        form = replace(learn_column(table, position, "number", False, None, []).form, markers=())
-        moments = read_numbers(table, [position], [form], None)[:, 0]
-    else:
-        moments = read_dates(table, position, options.date_order, ColumnForm())
-    if np.isnan(moments).any():
-        raise table.bad_cell(
-            int(np.isnan(moments).argmax()), position, "", "gives no time to order by"
-        )
-    return moments

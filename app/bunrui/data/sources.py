@@ -84,8 +84,10 @@ def digest(content: Upload) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _rows_digest(request: Any) -> str:
-    given = [request.rows, request.columns, request.labels, request.paired_rows]
+def source_digest(request: Any, upload: Upload | None) -> str:
+    if upload is not None:
+        return digest(upload)
+    given = [request.rows, request.columns, request.labels, getattr(request, "paired_rows", None)]
     try:
         return digest(orjson.dumps(given))
     except orjson.JSONEncodeError:  # an integer past 64 bits
@@ -103,7 +105,7 @@ class Source(NamedTuple):
         cls, request: TrainRequest, upload: Upload | None, like: Schema | None = None
     ) -> "Source":
         require_one_source(request, upload is not None)
-        sha256 = _rows_digest(request) if upload is None else digest(upload)
+        sha256 = source_digest(request, upload)
         if like is None or upload is None:
             return cls(partial(new_table, request, upload), sha256)
         return cls(partial(table_for, like, request, None, upload), sha256)

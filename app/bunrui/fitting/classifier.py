@@ -8,7 +8,7 @@ import numpy as np
 
 from bunrui.assessment.decision import Decision, Policy
 from bunrui.assessment.drift import Histograms
-from bunrui.data.folds import Folds, fingerprints, forward_folds, make_folds
+from bunrui.data.folds import Folds, fingerprints, folds_for
 from bunrui.data.selection import LabelledData
 from bunrui.errors import InputError
 from bunrui.fitting.executor import Deadline, OutOfTimeError, Progress
@@ -68,12 +68,10 @@ class ClassifierTraining:
 
     def _folds(self) -> Folds:
         request, data = self.request, self.data
-        if request.validation == "none" and request.algorithm != "auto" and not request.search:
+        if not request.uses_folds:
             return Folds("none", 0, np.empty(0), np.empty(0), np.empty(0))
         validation = 5 if request.validation == "none" else request.validation
-        if data.moments is not None:
-            return forward_folds(data.moments, data.targets, validation)
-        return make_folds(self.hashes, data.targets, validation, request.seed, data.groups)
+        return folds_for(data.relation, self.hashes, data.targets, validation, request.seed)
 
     def named(self, blend: Plan | None = None) -> Result:
         request = self.request
@@ -188,8 +186,7 @@ class ClassifierTraining:
             metrics=validated.metrics if validated else None,
             importance=validated.importance if validated else None,
             scored=validated.scored if validated else None,
-            settings=self.settings
-            | ({"metric": experiment.metric} if self.threshold == "f1" else {}),
+            settings=self.settings,
             warnings=warnings,
         )
 
@@ -215,6 +212,7 @@ class ClassifierTraining:
             decision=decision,
             seen=np.unique(self.hashes),
             sample=sample,
+            extent=data.relation.extent(),
             histograms=Histograms.of(data.schema, data.cells, labels),
         )
 

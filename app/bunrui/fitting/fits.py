@@ -33,6 +33,8 @@ class Scored(NamedTuple):
     targets: Array
     predicted: Array
     probabilities: Array
+    clusters: Array
+    """Rows that are right or wrong together share a number."""
 
 
 class Fit(NamedTuple):
@@ -57,6 +59,10 @@ class Result:
     settings: dict[str, Any] = field(default_factory=dict)
     """Those that the request left open, and that training it again would need."""
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def labelled(self) -> LabelledData | None:
+        return self.data if isinstance(self.data, LabelledData) else None
 
 
 class Stages:

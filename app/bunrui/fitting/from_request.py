@@ -1,15 +1,19 @@
 """From a request to a model and its report."""
 
 import time
+from dataclasses import replace
 
+from bunrui.data.relations import Relation
 from bunrui.data.row_kinds import kind_of_rows
 from bunrui.data.schema import Schema
 from bunrui.data.selection import LabelledData, select
 from bunrui.data.sources import Source
+from bunrui.data.suspects import names_an_entity
 from bunrui.data.table import Table
 from bunrui.data.targets import target_position
 from bunrui.fitting.catalogue import check_request
 from bunrui.fitting.classifier import ClassifierTraining
+from bunrui.fitting.dependence import found_relation
 from bunrui.fitting.fits import Result, Stages
 from bunrui.fitting.plan import Plan
 from bunrui.fitting.projection import train_projection
@@ -38,11 +42,22 @@ def train(
 def _labelled(
     table: Table, request: TrainRequest, learner: Learner | Auto | Plan, like: Schema | None
 ) -> LabelledData:
-    if not isinstance(learner, Auto):
-        first = learner.candidates[0].learner if isinstance(learner, Plan) else learner
-        return select(table, request, first.takes, like)
-    kind = kind_of_rows(table, request, target_position(table, request, like))
-    return select(table, request, "vector" if request.types else kind, like)
+    if isinstance(learner, Auto):
+        kind = kind_of_rows(table, request, target_position(table, request, like))
+        kind = "vector" if request.types else kind
+    else:
+        kind = (learner.candidates[0].learner if isinstance(learner, Plan) else learner).takes
+    data = select(table, request, kind, like)
+    if not request.uses_folds or request.groups is not None or request.order_by is not None:
+        return data
+    if request.split == "random":
+        return replace(data, relation=Relation(reason="The request set split to random."))
+    relation = found_relation(table, data, request.date_order, request.seed)
+    entity = relation.group_column
+    # To learn a customer's label by heart would only spoil the model for new ones.
+    if like is None and len(data.schema.names) > 1 and entity and names_an_entity(entity):
+        data = select(table, request.model_copy(update={"groups": entity}), kind)
+    return replace(data, relation=relation)
 
 
 def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingReport:

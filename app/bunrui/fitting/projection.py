@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bunrui.data.encoder import Encoder
-from bunrui.data.folds import Folds, fingerprints, make_folds
+from bunrui.data.folds import Folds, fingerprints, folds_for
 from bunrui.data.json_table import json_table
+from bunrui.data.relations import stated_relation
 from bunrui.data.schema import Schema
 from bunrui.data.selection import Features, select_features
 from bunrui.data.table import Table
@@ -49,7 +50,8 @@ def train_projection(
     held_out = None
     if isinstance(learner, TwoViewProjection) and request.validation != "none":
         one_class = np.zeros(len(order), np.intp)
-        folds = make_folds(np.asarray(hashes)[order], one_class, request.validation, request.seed)
+        relation, known = stated_relation(table, request).take(order), np.asarray(hashes)[order]
+        folds = folds_for(relation, known, one_class, request.validation, request.seed)
         held_out = fitter.held_out_correlations(order, folds, stages)
     (fit,) = stages.executor.map(_Fitter.fit, fitter, [order], lambda: stages.begin("fitting"))
     facts, params = fit.fitted[0].facts, learner.describe() | fit.fitted[0].resolved
@@ -139,8 +141,7 @@ class _Fitter:
         if folds.count == 0 or min(len(train) for train, _ in folds.splits()) < 2:
             return None
         stages.expect(folds.count)
-        held = (folds.of_row == fold for fold in range(folds.count))
-        splits = [(order[~out], order[out]) for out in held]
+        splits = [(order[train], order[test]) for train, test in folds.splits()]
         products = stages.executor.map(
             _Fitter.products, self, splits, lambda: stages.begin("validating")
         )

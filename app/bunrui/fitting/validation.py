@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bunrui.assessment.decision import Decision, Policy
-from bunrui.assessment.metrics import baseline_warnings, metrics_of
-from bunrui.data.folds import stratified_sample
+from bunrui.assessment.decision import Decision, Policy, chosen_cut
+from bunrui.assessment.metrics import baseline_warnings, metrics_of, row_worth, wilson
+from bunrui.data.folds import Folds, stratified_sample
+from bunrui.data.relations import Relation
 from bunrui.data.selection import LabelledData
 from bunrui.errors import quote_all
 from bunrui.fitting.executor import Deadline, Progress
@@ -18,7 +19,7 @@ from bunrui.fitting.importance import Shuffled, Shuffler, importance
 from bunrui.fitting.plan import Plan
 from bunrui.fitting.search.leaderboard import SearchResult
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.models import Importance, Metrics
+from bunrui.schemas.models import AtThreshold, Importance, Metrics, SplitInfo
 from bunrui.schemas.training import Target
 
 _CALIBRATION_PARTS = 3
@@ -93,7 +94,11 @@ def validate(
     )
     held = _HeldOut(*map(np.concatenate, zip(*(of[0] for of in scored), strict=True)))
     targets = data.targets[held.rows]
-    decision = Decision.fit(held.best, held.evidence, targets, policy)
+    clusters = experiment.folds.groups[held.rows]
+    worth = _worth(held.best == targets, clusters, experiment.folds)
+    decision = Decision.fit(
+        held.best, held.evidence, targets, policy := policy._replace(row_worth=worth)
+    )
     predicted, probabilities = _cross_decided(held, targets, policy)
     own = predicted.copy(), probabilities.copy()
 
@@ -101,7 +106,7 @@ def validate(
         theirs, part = decision, scored[at][1]
         if len(inner_targets):
             inner = inner_scores.argmax(axis=1), inner_scores, inner_targets
-            theirs = Decision.fit(*inner, policy_for(plan))
+            theirs = Decision.fit(*inner, policy_for(plan)._replace(row_worth=worth))
         here = np.isin(held.rows, part.rows)
         predicted[here], probabilities[here] = theirs.decide(part.best, part.evidence)
 
@@ -113,17 +118,56 @@ def validate(
         probabilities,
         data.classes,
         policy.positive,
-        experiment.folds.groups[held.rows],
+        _worth(predicted == targets, clusters, experiment.folds),
     )
+    metrics.split = _split_info(data.relation)
+    if experiment.folds.forward:  # the latest stretch is the most like what comes next
+        latest = (predicted == targets)[-len(scored[-1][0].rows) :]
+        ends = *metrics.accuracy_interval, *wilson(latest.mean(), len(latest))
+        metrics.accuracy_interval = min(ends), max(ends)
+    if decision.threshold is not None:
+        shares = decision.decide(held.best, held.evidence)[1][:, policy.positive]
+        metrics.at_threshold = _at_threshold(metrics, shares, targets, policy)
     return Validated(
         decision,
         metrics,
         importance(data.schema.names, list(filter(None, shuffled)), decision, experiment.metric),
-        Scored(data.positions[held.rows], targets, predicted, probabilities),
+        Scored(data.positions[held.rows], targets, predicted, probabilities, clusters),
         held.rows,
         *own,
         _warnings(experiment, policy, decision, metrics),
         fits[0],
+    )
+
+
+def _worth(right: Array, clusters: Array, folds: Folds) -> float:
+    """The period to come has luck of its own, taken to be that of one half as long."""
+    worth = row_worth(right, clusters)
+    return 1 / (1 + 3 * (1 / worth - 1)) if folds.forward else worth
+
+
+def _split_info(relation: Relation) -> SplitInfo:
+    ways = {"groups": relation.groups, "time": relation.moments}
+    shuffled, split = relation.quick_scores or (None, None)
+    return SplitInfo(
+        kind=" and ".join(way for way, of in ways.items() if of is not None) or "random",
+        groups=relation.group_column,
+        order_by=list(relation.order_columns),
+        reason=relation.reason,
+        shuffled_accuracy=shuffled,
+        split_accuracy=split,
+    )
+
+
+def _at_threshold(metrics: Metrics, shares: Array, targets: Array, policy: Policy) -> AtThreshold:
+    own = metrics.per_class[positive := policy.positive or 0]
+    flagged = sum(row[positive] for row in metrics.confusion)
+    return AtThreshold(
+        precision=own.precision,
+        precision_interval=wilson(own.precision, flagged * policy.row_worth),
+        recall=own.recall,
+        recall_interval=wilson(own.recall, own.rows * policy.row_worth),
+        target_met=chosen_cut(shares, targets == positive, policy)[1],
     )
 
 
@@ -148,7 +192,13 @@ def _warnings(
             experiment.data.classes[position] for position in experiment.folds.unsplit
         )
         warnings.append(f"Classes too small to split stay in training and are not scored: {names}.")
-    reached = metrics.per_class[policy.positive or 0].precision
-    if isinstance(policy.threshold, Target) and reached < (policy.threshold.precision or 0) - 0.05:
-        warnings.append(f"The threshold's precision on held-out rows is only {reached:.2f}.")
+    if isinstance(wanted := policy.threshold, Target) and (expected := metrics.at_threshold):
+        aim = "recall" if wanted.precision is None else "precision"
+        low, high = getattr(expected, f"{aim}_interval")
+        if not expected.target_met:
+            warnings.append(
+                f"No threshold can be shown to hold a {aim} of {getattr(wanted, aim):g} on "
+                f"{metrics.rows:,} held-out rows. The nearest is used; "
+                f"expect {low:.2f} to {high:.2f}."
+            )
     return warnings

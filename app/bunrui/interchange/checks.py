@@ -9,11 +9,12 @@ from bunrui.assessment.drift import BINS
 from bunrui.data.encoder import Encoder
 from bunrui.data.labels import MAX_CLASSES
 from bunrui.data.limits import MAX_COLUMNS
+from bunrui.data.relations import Extent
 from bunrui.data.schema import Schema
 from bunrui.data.wording import BUCKETS
 from bunrui.predictors import KINDS
 from bunrui.predictors.shapes import Floats, Integers, Rows, Shaped, check_arrays, require
-from bunrui.schemas.fields import Label, Positive, Share
+from bunrui.schemas.fields import Label, Number, Positive, Share
 from bunrui.schemas.rows import STRUCTURES
 
 
@@ -47,10 +48,18 @@ def check_state(state: dict[str, Any]) -> None:
         if state[name] is not None:
             shape.check(name, state[name], {})
     _decision(state["decision"], len(classes))
+    _extent(Extent(**state.get("extent", {})))
     if state["sample"] is not None:
         _sample(state["sample"], schema, len(classes))
     if state["histograms"] is not None:
         _histograms(state["histograms"], schema, len(classes))
+
+
+def _extent(extent: Extent) -> None:
+    parts = extent.group_column, extent.order_columns, extent.end
+    TypeAdapter(tuple[str | None, list[str], Number | None]).validate_python(parts)
+    if extent.groups is not None:
+        Shaped(None, kinds="u").check("groups", extent.groups, {})
 
 
 def _forms(schema: Schema) -> None:
@@ -80,6 +89,8 @@ def _encoder(state: dict[str, Any], schema: Schema) -> int:
         state, sizes, **dict.fromkeys(["medians", "centres", "spreads"], Floats("numeric"))
     )
     check_arrays(state, sizes, cyclic=Integers("cycles", below="numeric"), periods=Floats("cycles"))
+    if len(state.get("latest", ())):
+        check_arrays(state, sizes, latest=Floats(len(schema.date_orders)))
     require(state["spreads"].all(), "a spread is zero")
     if state["quantiles"] is not None:
         for quantiles, _ in zip(state["quantiles"], schema.numeric_slots, strict=True):
@@ -157,6 +168,8 @@ def _sample(state: dict[str, Any], schema: Schema, classes: int) -> None:
     if state["held_out_targets"] is not None:
         check_arrays(state, sizes, held_out_targets=Integers("held", below=classes))
         check_arrays(state, sizes, held_out_probabilities=Floats("held", classes))
+    if state.get("held_out_positions") is not None:
+        check_arrays(state, sizes, held_out_positions=Integers("held"))
 
 
 def _histograms(state: dict[str, Any], schema: Schema, classes: int) -> None:

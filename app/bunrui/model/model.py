@@ -10,6 +10,7 @@ from bunrui.assessment.decision import Decision
 from bunrui.assessment.drift import Histograms
 from bunrui.data.categories import MISSING
 from bunrui.data.encoder import Encoder
+from bunrui.data.relations import Extent
 from bunrui.data.schema import Cells, Schema
 from bunrui.data.table import Table
 from bunrui.errors import InputError, count, quote_all
@@ -52,6 +53,7 @@ class Model:
     """The training rows' places in their table, if some were left out."""
     sample: Sample | None = None
     histograms: Histograms | None = None
+    extent: Extent = field(default_factory=Extent)
 
     @cached_property
     def encoders(self) -> list[Encoder]:

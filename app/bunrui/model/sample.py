@@ -26,6 +26,7 @@ class Sample:
     positions: Array
     held_out_targets: Array | None = None
     held_out_probabilities: Array | None = None
+    held_out_positions: Array | None = None
 
     @classmethod
     def of(
@@ -41,8 +42,8 @@ class Sample:
         part = data.take(distinct[stratified_sample(data.targets[distinct], most, seed, least=3)])
         sample = cls(cells=part.cells, targets=part.targets, positions=part.positions)
         if scored is not None and probabilities is not None:
-            most = min(_MOST_PROBABILITIES // len(data.classes), 5000)
-            kept = stratified_sample(data.targets[scored], most, seed)
+            kept = kept_of_held_out(data.targets[scored], len(data.classes), seed)
+            sample.held_out_positions = data.positions[scored[kept]]
             sample.held_out_targets = data.targets[scored[kept]]
             sample.held_out_probabilities = probabilities[kept].astype(np.float32)
         return sample
@@ -66,6 +67,10 @@ class Sample:
     def from_state(cls, state: dict[str, Any]) -> Self:
         numbers, codes, texts = state["cells"]
         return replace(cls(**state), cells=Cells(unpack(numbers), codes, tuple(map(unpack, texts))))
+
+
+def kept_of_held_out(targets: Array, classes: int, seed: int) -> Array:
+    return stratified_sample(targets, min(_MOST_PROBABILITIES // classes, 5000), seed)
 
 
 def _room(cells: Cells) -> int:

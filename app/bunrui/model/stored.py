@@ -7,6 +7,7 @@ import numpy as np
 from bunrui.assessment.decision import Decision
 from bunrui.assessment.drift import Histograms
 from bunrui.data.encoder import Encoder
+from bunrui.data.relations import Extent
 from bunrui.data.schema import Schema
 from bunrui.data.wording import BUCKETS
 from bunrui.errors import StorageError
@@ -96,4 +97,5 @@ def load_model(stored: State) -> Model:
         state["positions"],
         state["sample"] and Sample.from_state(state["sample"]),
         state["histograms"] and Histograms(**state["histograms"]),
+        Extent(**state.get("extent", {})),
     )

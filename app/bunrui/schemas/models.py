@@ -41,8 +41,31 @@ class Importance(BaseModel):
     importance: float = Field(description="What the metric loses when the column is shuffled.")
 
 
+class SplitInfo(BaseModel):
+    """Which rows were held out, and why."""
+
+    kind: Literal["random", "groups", "time", "groups and time"]
+    groups: str | None = Field(description="The column that names an entity.")
+    order_by: list[str] = Field(description="The columns of time; none for the file's order.")
+    reason: str
+    shuffled_accuracy: float | None = Field(description="A quick model's, on shuffled rows.")
+    split_accuracy: float | None = Field(description="The same model's, on this split.")
+
+
+class AtThreshold(BaseModel):
+    """What to expect of the positive class on new rows. The intervals are Wilson's, at 95%."""
+
+    precision: float
+    precision_interval: tuple[float, float]
+    recall: float
+    recall_interval: tuple[float, float]
+    target_met: bool | None = Field(description="Whether a cut holds the wanted one with a margin.")
+
+
 class Metrics(BaseModel):
     method: str = Field(description="Such as `5-fold` or `holdout`.")
+    split: SplitInfo | None = None
+    at_threshold: AtThreshold | None = None
     rows: int = Field(description="How many rows were scored, each by a fit that never saw it.")
     accuracy: float
     accuracy_interval: tuple[float, float] = Field(description="Wilson's, at 95%.")

@@ -76,6 +76,8 @@ class Comparison(BaseModel):
     rows: int
     score: float
     production_score: float
+    difference: float | None = Field(None, description="`score` less `production_score`.")
+    interval: tuple[float, float] | None = Field(None, description="Of that, at 95%.")
 
 
 class Promotion(BaseModel):

@@ -35,6 +35,7 @@ Threshold: TypeAlias = Share | Literal["f1", "auto"] | Target
 
 REUSED_SETTINGS = {
     "validation",
+    "split",
     "missing_labels",
     "label_map",
     "paired_columns",
@@ -94,6 +95,9 @@ class TrainRequest(TableOptions, GivenRows):
     paired_columns: list[ColumnRef] = Field([], description="The same, as columns of the table.")
     scale: Scale = Field("standard", description="How number columns are scaled.")
     validation: Validation = Field("auto", description="`auto`, a number of folds, or `none`.")
+    split: Literal["auto", "random"] = Field(
+        "auto", description="`auto` validates by time or by entity where rows depend on each other."
+    )
     search: dict[str, Annotated[list[JsonValue], Field(min_length=1)]] = Field(
         {}, description='Values to try: {"C": [1, 4], "kernel.gamma": [0.1, 1]}.'
     )
@@ -109,9 +113,16 @@ class TrainRequest(TableOptions, GivenRows):
         None, description='Where to cut its probability: a number, "f1", "auto" or {"recall": 0.9}.'
     )
     promote: Promote = Field("never", description="Whether it takes the `production` alias.")
+    compare_on: str | None = Field(
+        None, max_length=100, description="A data set's id, for `if_better` to compare on."
+    )
     seed: Seed = Field(
         0, description="With a named algorithm, the same request and seed give the same model."
     )
     wait: Annotated[NonNegative, Field(le=86_400)] = Field(
         60, description="Seconds to wait for the result before answering 202."
     )
+
+    @property
+    def uses_folds(self) -> bool:
+        return self.validation != "none" or self.algorithm == "auto" or bool(self.search)

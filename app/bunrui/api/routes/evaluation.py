@@ -32,7 +32,10 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
         """Score a version on labelled rows. Those that it trained on are scored apart."""
         body, _, upload = await bodies.json_or_form(request, EvaluateRequest)
         served = await asyncio.to_thread(services.models.get, name, version)
-        return await asyncio.to_thread(evaluate, served, body, upload, services.datasets.store)
+        report = await asyncio.to_thread(services.registry.get_version, name, served.version)
+        return await asyncio.to_thread(
+            evaluate, served, report, body, upload, services.datasets.store
+        )
 
     @router.get("/models/{name}/drift")
     def drift(name: ModelName, query: Annotated[DriftQuery, Query()]) -> Drift:

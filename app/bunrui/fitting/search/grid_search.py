@@ -31,6 +31,8 @@ def best_validated(
     trials = make_trials(
         experiment.folds, experiment.validated, data.targets, np.arange(data.cells.size)
     )
+    if trials.splits:  # of equals the earlier wins, which must not hang on the order given
+        entries.sort(key=lambda entry: _plainness(entry.candidate.params, entry.candidate.scale))
     board, first = (
         Leaderboard(experiment, trials, stops_early=False),
         min(trials.screening, len(trials.splits)),
@@ -87,6 +89,17 @@ def best_validated(
         for e in dict.fromkeys([*finished, *early, *entries])
     ]
     return board.result([Plan.of(entry.candidate) for entry in winners], entries, listed)
+
+
+def _plainness(*values: object) -> list[tuple[float, str]]:
+    """A key by which smaller settings come first."""
+    key: list[tuple[float, str]] = []
+    for value in values:
+        if isinstance(value, dict | list):
+            key += _plainness(*(value.values() if isinstance(value, dict) else value))
+        else:
+            key.append((value, "") if isinstance(value, int | float) else (0, str(value)))
+    return key
 
 
 def _standard_error(metric: Metric, value: float, targets: Array) -> float:

@@ -33,11 +33,13 @@ def make_trials(
 ) -> Trials:
     """With `most`, there are as few splits as serve every view, or that many for a holdout."""
     rows = sample[np.argsort(targets[sample], kind="stable")]
-    targets, classes = targets[rows], targets.max() + 1
+    every_target, targets, classes = targets, targets[rows], targets.max() + 1
     splits = []
     inner = _inner_splits(
         folds, nested, all_pairs=most is None and len(rows) <= _ROWS_FOR_ALL_PAIRS
     )
+    if opens := nested and folds.forward and folds.count > 1:
+        inner.insert(0, folds.opening(every_target))
     scored = np.ones(len(rows), bool)
     if nested and folds.count == 1:  # no choice may use the holdout
         inner, scored = inner[::-1][:most][::-1], ~np.isin(rows, folds.splits()[0].test)
@@ -54,7 +56,7 @@ def make_trials(
     views = [view(np.isin(rows, outer.train)) for outer in folds.splits() if nested]
     # One holdout is not worth a second choice, which would leave the final model uncalibrated.
     views.append(views[0] if len(views) == 1 else view(np.ones(len(rows), bool)))
-    return Trials(rows, splits, views, 1 + max((min(of) for of in views if of), default=0))
+    return Trials(rows, splits, views, 1 + opens + max((min(of) for of in views if of), default=0))
 
 
 def _inner_splits(folds: Folds, nested: bool, all_pairs: bool) -> list[Split]:

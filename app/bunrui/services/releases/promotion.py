@@ -1,24 +1,45 @@
-"""`promote: if_better`: the new version against production, on rows that neither fit saw."""
+"""Whether a new version beats the production one, as each would serve, on rows fair to both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from bunrui.assessment.metrics import quality
-from bunrui.data.folds import fingerprints
+from bunrui.assessment.comparison import Answers, compared, gain_interval
+from bunrui.data.folds import fingerprints, row_groups, time_blocks
+from bunrui.data.labels import class_positions, place_among
 from bunrui.data.schema import Cells
-from bunrui.data.spelling import value_text
+from bunrui.data.sources import with_defaults
 from bunrui.data.table import Table
-from bunrui.data.targets import target_position
+from bunrui.data.targets import table_labels, target_position
 from bunrui.errors import InputError, count
-from bunrui.fitting.fits import Scored
+from bunrui.fitting.fits import Result, Scored
 from bunrui.model.model import Model
+from bunrui.model.sample import kept_of_held_out
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.models import TrainingReport
 from bunrui.schemas.releases import Comparison, Promotion
-from bunrui.schemas.training import Metric, TrainRequest
+from bunrui.schemas.training import LabelOptions, Metric, TrainRequest
+from bunrui.services.releases.exposure import familiar, trained_on
 
-_LEAST_ROWS = 20
+_LEAST_ROWS, _LEAST_CLUSTERS = 20, 4
+_BLIND_TO_LABELS = ("log_loss", "roc_auc", "average_precision")
+
+
+class Exam(NamedTuple):
+    """The data set that `compare_on` names."""
+
+    read: Callable[[], Table]
+    options: LabelOptions
+    sha256: str
+
+
+class _Paired(NamedTuple):
+    targets: Array
+    ours: Answers
+    theirs: Answers
+    clusters: Array
 
 
 @dataclass
@@ -26,90 +47,163 @@ class Incumbent:
     version: int
     model: Model
     report: TrainingReport
+    exam: Exam | None = None
     _cells: Cells | InputError = field(init=False)
 
     def reading(self, table: Table, request: TrainRequest) -> Table:
         """Takes its own cells from the job's table as that goes by, so that it is parsed once."""
         try:
-            target = target_position(table, request, self.model.schema)
-            self._cells = self.model.read(table, request.date_order, target)[0]
+            if self.exam is None:
+                target = target_position(table, request, self.model.schema)
+                self._cells = self.model.read(table, request.date_order, target)[0]
         except InputError as error:
             self._cells = error.with_traceback(None)  # whose frames would keep the table
         return table
 
-    def against(self, report: TrainingReport, scored: Scored | None) -> Promotion:
-        if scored is None or not self.model.classes:
-            return self._kept("The two versions have no scores to compare.")
-        if isinstance(self._cells, InputError):
-            return self._kept(
-                f"Version {self.version} cannot score these rows. {self._cells.detail}"
+    def against(self, report: TrainingReport, result: Result) -> Promotion:
+        if not (self.model.classes and report.classes and (self.exam or result.scored)):
+            return self._verdict(False, "The two versions have no scores to compare.")
+        try:
+            if self.exam is not None:
+                return self._decided(report, self._on_exam(self.exam, report, result.fit.model))
+            return self._decided(report, self._on_held_out(report, result))
+        except InputError as error:  # no reason to lose the new version
+            return self._verdict(
+                False, f"It was not compared with version {self.version}. {error.detail}"
             )
-        cells = self._cells.take(scored.positions)
-        new = np.flatnonzero(~self.model.has_seen(fingerprints(cells)))
-        if len(new) >= _LEAST_ROWS and len(np.unique(scored.targets[new])) > 1:
-            _, predicted, probabilities = self.model.decide(cells.take(new))
-            ours = Scored(*(part[new] for part in scored))
-            return self._decided(self._on_rows(report, ours, predicted, probabilities))
-        if comparison := self._by_validation(report):
-            return self._decided(comparison)
-        return self._kept(
-            f"Version {self.version} trained on all but {count(len(new), 'held-out row')}; a fair "
-            f"comparison needs {_LEAST_ROWS} of two or more classes, or just the same data."
-        )
 
-    def _on_rows(
-        self, report: TrainingReport, ours: Scored, predicted: Array, probabilities: Array
-    ) -> Comparison:
-        metric, names = _metric(report), [value_text(label) for label in report.classes]
-        positive = None if report.positive is None else names.index(value_text(report.positive))
-        # A class that the new data lacks takes one more place, which is never right.
-        places = {name: at for at, name in enumerate(names)}
-        place = np.array([places.get(value_text(c), len(names)) for c in self.model.classes])
-        theirs = np.zeros((len(predicted), len(names) + 1))
-        theirs[:, place] = probabilities
-        return Comparison(
-            metric=metric,
-            rows=len(predicted),
-            score=abs(quality(metric, ours.targets, ours.predicted, ours.probabilities, positive)),
-            production_score=abs(quality(metric, ours.targets, place[predicted], theirs, positive)),
-        )
+    def _on_held_out(self, report: TrainingReport, result: Result) -> _Paired:
+        if isinstance(self._cells, InputError):
+            raise self._cells
+        assert result.scored is not None and result.labelled is not None
+        scored, data = result.scored, result.labelled
+        cells = self._cells.take(data.positions)
+        seen = trained_on(self.model, self.report, cells, report.data_sha256)
+        rows = np.searchsorted(data.positions, scored.positions)
+        fair = ~familiar(self.model, seen, data.relation)[rows]
+        if not _are_enough(scored.targets[fair], scored.clusters[fair]) and (
+            paired := self._on_own_held_out(report, scored)
+        ):
+            return paired
+        ours = Scored(*(part[fair] for part in scored))
+        if data.relation.moments is not None and fair.any():
+            ours = ours._replace(clusters=time_blocks(data.relation.moments[rows[fair]]))
+        _require_enough(ours.targets, ours.clusters, "held-out row", "the same data, or compare_on")
+        theirs = self._answers(report, *self.model.decide(cells.take(rows[fair]))[1:])
+        return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters)
 
-    def _by_validation(self, report: TrainingReport) -> Comparison | None:
-        """On the same data, both versions' folds have scored the same rows without seeing them."""
-        ours, theirs, metric = report.metrics, self.report.metrics, _metric(report)
-        if ours is None or theirs is None or _exam(report) != _exam(self.report):
+    def _on_own_held_out(self, report: TrainingReport, scored: Scored) -> _Paired | None:
+        """On the same data, its own validation scored rows without seeing them."""
+        sample = self.model.sample
+        if (
+            sample is None
+            or sample.held_out_probabilities is None
+            or _terms(report) != _terms(self.report)
+        ):
             return None
-        score, production_score = getattr(ours, metric), getattr(theirs, metric)
-        if score is None or production_score is None:
+        if (positions := sample.held_out_positions) is None:  # the same folds kept the same rows
+            kept = kept_of_held_out(scored.targets, len(report.classes), self.report.seed)
+            positions = scored.positions[kept]
+            if report.seed != self.report.seed or not np.array_equal(
+                scored.targets[kept], np.asarray(sample.held_out_targets)
+            ):
+                return None
+        _, mine, own = np.intersect1d(scored.positions, positions, return_indices=True)
+        if not _are_enough(scored.targets[mine], scored.clusters[mine]):
             return None
-        return Comparison(
-            metric=metric, rows=ours.rows, score=score, production_score=production_score
+        shares, decision = sample.held_out_probabilities[own].astype(float), self.model.decision
+        best = (shares * (1 if decision.weights is None else decision.weights)).argmax(axis=1)
+        ours = Scored(*(part[mine] for part in scored))
+        theirs = self._answers(report, decision.labels(best, shares), shares)
+        return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters)
+
+    def _on_exam(self, exam: Exam, report: TrainingReport, model: Model) -> _Paired:
+        table, options = exam.read(), with_defaults(exam.options, model.schema.label_options)
+        target = target_position(table, options, model.schema)
+        labels = table_labels(table, options, target, model.classes)
+        targets, cells = class_positions(labels, model.classes), []
+        fair, clusters = targets >= 0, None
+        for version, its_report in [(self.model, self.report), (model, report)]:
+            cells.append(own := version.read(table, options.date_order, target)[0])
+            relation = version.extent.relation_in(table, options.date_order)
+            fair &= ~familiar(version, trained_on(version, its_report, own, exam.sha256), relation)
+            if relation.groups is not None or clusters is None:
+                clusters = row_groups(fingerprints(own), relation.groups)
+            if relation.moments is not None:
+                clusters = time_blocks(relation.moments)
+        assert clusters is not None
+        _require_enough(targets[fair], clusters[fair], "labelled row", "another compare_on")
+        theirs = self._answers(report, *self.model.decide(cells[0].take(fair))[1:])
+        ours = Answers(*model.decide(cells[1].take(fair))[1:])
+        return _Paired(targets[fair], ours, theirs, clusters[fair])
+
+    def _answers(self, report: TrainingReport, predicted: Array, probabilities: Array) -> Answers:
+        """By the new version's classes. One that it lacks takes one more place, never right."""
+        width, find = len(report.classes), place_among(report.classes)
+        places = np.array([width if (at := find(c)) is None else at for c in self.model.classes])
+        return Answers(places[predicted], probabilities @ np.eye(width + 1)[places])
+
+    def _decided(self, report: TrainingReport, paired: _Paired) -> Promotion:
+        positive = None if report.positive is None else report.classes.index(report.positive)
+        first, *others = (
+            compared(metric, *paired[:3], positive, paired.clusters)
+            for metric in self._metrics(report)
+        )
+        # Of probabilities and the labels cut from them, one must be clearly better, and the other
+        # not worse by a standard error.
+        wins = [one for one in (first, *others) if gain_interval(one)[0] > 1e-9]
+        losses = [one for one in (first, *others) if np.dot(gain_interval(one), (1, 3)) < -1e-9]
+        comparison = (losses or wins or [first])[0]
+        return self._verdict(bool(wins and not losses), self._reason(comparison), comparison)
+
+    def _metrics(self, report: TrainingReport) -> list[Metric]:
+        """A threshold gives up accuracy to find the positive class, so F1 judges its labels."""
+        thresholds = {report.threshold, self.report.threshold} - {None}
+        cut = report.positive is not None and bool(thresholds)
+        of_labels: Metric = "f1" if cut else "accuracy"
+        asked = report.metric if "metric" in report.settings else None
+        if asked in _BLIND_TO_LABELS and asked is not None:
+            return [asked, of_labels] if cut else [asked]
+        return [asked or of_labels]
+
+    def _reason(self, comparison: Comparison) -> str:
+        assert comparison.interval is not None
+        low, high = gain_interval(comparison)
+        verdict = "better" if low > 1e-9 else "worse" if high < -1e-9 else "within chance"
+        return (
+            f"Its {comparison.metric} is {comparison.score:.4g} against version {self.version}'s "
+            f"{comparison.production_score:.4g}, on {count(comparison.rows, 'row')} new to both, "
+            f"which is {verdict}: the difference lies between {comparison.interval[0]:+.2g} and "
+            f"{comparison.interval[1]:+.2g}."
         )
 
-    def _decided(self, comparison: Comparison) -> Promotion:
-        gain = comparison.score - comparison.production_score
-        better = (-gain if comparison.metric == "log_loss" else gain) > 1e-9
+    def _verdict(
+        self, promoted: bool, reason: str, comparison: Comparison | None = None
+    ) -> Promotion:
         return Promotion(
-            promoted=better,
-            reason=f"Its {comparison.metric} is {comparison.score:.4g} against version "
-            f"{self.version}'s {comparison.production_score:.4g}, on "
-            f"{count(comparison.rows, 'row')} that neither fit saw.",
-            production_version=self.version,
-            comparison=comparison,
+            promoted=promoted, reason=reason, production_version=self.version, comparison=comparison
         )
 
-    def _kept(self, reason: str) -> Promotion:
-        return Promotion(promoted=False, reason=reason, production_version=self.version)
+
+def _are_enough(targets: Array, clusters: Array) -> bool:
+    varied = len(np.unique(targets)) > 1 and len(np.unique(clusters)) >= _LEAST_CLUSTERS
+    return len(targets) >= _LEAST_ROWS and varied
 
 
-def _metric(report: TrainingReport) -> Metric:
-    return report.metric or "accuracy"
+def _require_enough(targets: Array, clusters: Array, noun: str, remedy: str) -> None:
+    if not _are_enough(targets, clusters):
+        raise InputError(
+            f"Training saw all but {count(len(targets), noun)}, themselves or by their entity or "
+            f"time; a fair comparison needs {_LEAST_ROWS} of two or more classes and "
+            f"{_LEAST_CLUSTERS} groups or moments, or {remedy}."
+        )
 
 
-def _exam(report: TrainingReport) -> list[object]:
-    """All that decides which rows a validation scores, and against what."""
-    assert report.metrics is not None
-    method = report.metrics.method.removeprefix("nested ")
-    settings = [report.settings.get(name) for name in ("label_map", "groups", "order_by")]
-    scored = [method, report.metrics.rows, report.seed]
-    return [report.data_sha256, report.target, report.classes, report.positive, settings, scored]
+def _terms(report: TrainingReport) -> list[object]:
+    """What two validations must share for their held-out rows to be equally hard."""
+    method = report.metrics.method.removeprefix("nested ").split()[:-1] if report.metrics else None
+    split = report.metrics and report.metrics.split
+    stated = [report.settings.get(name) for name in ("groups", "order_by")]
+    found = [split.groups, split.order_by] if split and method and stated == [None, None] else None
+    labels = [report.target, report.classes, report.settings.get("label_map")]
+    return [report.data_sha256, labels, method, stated, found]

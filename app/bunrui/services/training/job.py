@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
@@ -25,9 +25,12 @@ from bunrui.registry.storage import Files
 from bunrui.schemas.datasets import Manifest
 from bunrui.schemas.models import TrainingReport
 from bunrui.schemas.releases import Promotion
-from bunrui.schemas.training import TrainRequest
+from bunrui.schemas.training import LabelOptions, TrainRequest
 from bunrui.services.datasets.reading import manifest_digest, stored_table
 from bunrui.services.logs import log_as_json
+
+if TYPE_CHECKING:
+    from bunrui.services.releases.promotion import Exam
 
 _LOADING_FROM_THE_CACHE = 2.0
 
@@ -38,6 +41,7 @@ class Context(BaseModel):
     defaults: dict[str, Any] = {}
     manifest: Manifest | None = None
     like: dict[str, Any] | None = None
+    compare_on: Manifest | None = None
 
     def completed(self, request: TrainRequest) -> TrainRequest:
         """The request's parameters change the earlier version's, and do not replace them."""
@@ -69,6 +73,16 @@ class TrainingWork:
         self._executor.forget()
         return self._executor.is_able()
 
+    def _exam(self, manifest: Manifest | None) -> "Exam | None":
+        from bunrui.services.releases.promotion import Exam
+
+        if manifest is None:
+            return None
+        read = partial(stored_table, self.files.datasets, manifest)
+        return Exam(
+            read, with_defaults(LabelOptions(), manifest.options), manifest_digest(manifest)
+        )
+
     def run(self, lease: Lease, report: Report) -> Outcome:
         from bunrui.fitting.fits import Stages
         from bunrui.fitting.from_request import train
@@ -94,7 +108,12 @@ class TrainingWork:
             number, artifact, its_report = lease.production
             try:
                 model = load_model(artifacts.load(artifact))
-                incumbent = Incumbent(number, model, TrainingReport.model_validate_json(its_report))
+                incumbent = Incumbent(
+                    number,
+                    model,
+                    TrainingReport.model_validate_json(its_report),
+                    self._exam(context.compare_on),
+                )
             except StorageError as error:  # no reason to lose the new version too
                 promotion = Promotion(
                     promoted=False, reason=error.detail, production_version=number
@@ -107,6 +126,6 @@ class TrainingWork:
         result, summary = train(
             request, table, like, Stages(report, self._executor, self.limits.memory_mb)
         )
-        promotion = incumbent.against(summary, result.scored) if incumbent else promotion
+        promotion = incumbent.against(summary, result) if incumbent else promotion
         artifact = artifacts.save(state_of(result.fit.model), lease.job_id)
         return Outcome(artifact, summary.model_dump_json(), promotion)

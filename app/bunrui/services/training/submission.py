@@ -48,8 +48,14 @@ class Trainer:
             len(source) + (upload.size if upload else 0), self.dispatcher.limits.memory_mb
         )
         completed = context.completed(request)
-        if request.promote == "if_better" and completed.validation == "none":
-            raise InputError("promote if_better compares held-out rows, so it needs validation.")
+        if request.compare_on and request.promote != "if_better":
+            raise InputError("compare_on names the rows for promote if_better; send that too.")
+        if (
+            request.promote == "if_better"
+            and completed.validation == "none"
+            and not request.compare_on
+        ):
+            raise InputError("promote if_better needs validation, or a data set in compare_on.")
         # An idle worker finds any other mistake at once, and spares this process its imports.
         if request.wait < _WORKER_ANSWERS_WITHIN or not self.queue.is_idle():
             from bunrui.fitting.catalogue import check_request
@@ -73,6 +79,8 @@ class Trainer:
         if request.dataset:
             context.manifest = self.datasets.manifest(request.dataset)
             context.defaults |= context.manifest.options
+        if request.compare_on:
+            context.compare_on = self.datasets.manifest(request.compare_on)
         return context
 
     def get(self, job_id: str) -> JobInfo:

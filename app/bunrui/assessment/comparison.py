@@ -1,0 +1,57 @@
+"""Whether one set of answers beats another on the same rows by more than chance."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bunrui.assessment.metrics import quality
+from bunrui.numerics.arrays import Array
+from bunrui.schemas.releases import Comparison
+from bunrui.schemas.training import Metric
+
+_MOST_PARTS = 50
+
+
+class Answers(NamedTuple):
+    predicted: Array
+    probabilities: Array
+
+
+def compared(
+    metric: Metric,
+    targets: Array,
+    ours: Answers,
+    theirs: Answers,
+    positive: int | None,
+    clusters: Array,
+) -> Comparison:
+    """A paired test for any metric: the jackknife, which leaves out whole clusters in turn."""
+
+    def scores(rows: Array | slice) -> list[float]:
+        return [
+            quality(metric, targets[rows], of.predicted[rows], of.probabilities[rows], positive)
+            for of in (ours, theirs)
+        ]
+
+    cluster = np.unique(clusters, return_inverse=True)[1]
+    part = (np.random.default_rng(0).permutation(cluster.max() + 1) % _MOST_PARTS)[cluster]
+    parts, (score, production_score) = part.max() + 1, scores(slice(None))
+    gains = np.diff([scores(part != out) for out in range(parts)])
+    reach = float(stdtrit(parts - 1, 0.975) * np.sqrt((parts - 1) * np.var(gains)))
+    difference = abs(score) - abs(production_score)
+    return Comparison(
+        metric=metric,
+        rows=len(targets),
+        score=abs(score),
+        production_score=abs(production_score),
+        difference=difference,
+        interval=(difference - reach, difference + reach),
+    )
+
+
+def gain_interval(comparison: Comparison) -> tuple[float, float]:
+    """Signed so that more is better."""
+    assert comparison.interval is not None
+    low, high = comparison.interval
+    return (-high, -low) if comparison.metric == "log_loss" else (low, high)
