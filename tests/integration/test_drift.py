@@ -8,6 +8,7 @@ def traffic(seed, size, centre=0.0, towns="abc"):
             "size": random.normal(centre),
             "steady": random.normal(),
             "town": random.choice(list(towns)),
+            "currency": "yen",
         }
         for _ in range(size)
     ]
@@ -34,6 +35,10 @@ def test_drift_names_what_moved_and_stores_no_row(server, name):
     ]
     assert 0.4 < columns["town"]["new"] < 0.6
     assert moved["predictions"]["drifted"]
+    (unchecked,) = moved["unchecked"]
+    assert (unchecked["name"], "left out" in unchecked["reason"]) == ("currency", True)
+    (day,) = server.get(f"/models/{name}/drift?days=397")["by_day"]
+    assert (day["rows"], day["drifted_columns"]) == (300, ["size", "town"])
     assert not [
         p for p in server.data_dir.rglob("*") if p.is_file() and b"zanzibar" in p.read_bytes()
     ]

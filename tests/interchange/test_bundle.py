@@ -81,6 +81,25 @@ def test_trees_that_would_walk_outside_their_arrays_are_refused(name):
     assert refusal(read_model, zipped(parts | {key: npy(array)}), None).code == "invalid_model"
 
 
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("vocabularies.0.known", lambda array: array[:-1]),
+        ("vocabularies.0.known", lambda array: array.astype(np.uint64)),
+        ("vocabularies.0.usual", lambda array: array[:0]),
+        ("vocabularies.0.usual", lambda array: array + 2),
+        ("lengths", lambda array: array[:, 1:]),
+        ("unseen", lambda array: array - 1),
+    ],
+)
+def test_damaged_histograms_are_refused(name, spoil):
+    rows = [{"note": f"a note on item {at}", "town": "ab"[at % 2]} for at in range(12)]
+    parts = parts_of(exported(Trained(rows=rows, labels=[0, 0, 1] * 4), "bundle"))
+    array = np.load(io.BytesIO(parts[key := f"arrays/histograms.{name}.npy"]))
+    error = refusal(read_model, zipped(parts | {key: npy(spoil(array))}), None)
+    assert name.split(".")[-1] in error.detail
+
+
 def test_a_sparse_matrix_that_points_outside_itself_is_refused():
     parts = parts_of(exported(Trained("svm", WIDE), "bundle"))
     name = "arrays/members.0.predictor.vectors.indices.npy"

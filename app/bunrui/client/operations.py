@@ -159,9 +159,14 @@ class Operations:
         )
 
     def drift(
-        self, model: str, *, version: int | str | None = None, hours: int = 24
+        self,
+        model: str,
+        *,
+        version: int | str | None = None,
+        hours: int = 24,
+        days: int | None = None,
     ) -> Steps[Drift]:
-        query = {"version": version, "hours": hours}
+        query = {"version": version, "hours": hours, "days": days}
         return self._ask(Drift, "GET", _path("models", model, "drift"), params=query)
 
     def promote(

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from bunrui.assessment.drift import BINS
+from bunrui.assessment.drift import RARE_LEVELS
 from bunrui.data.encoder import Encoder
 from bunrui.data.labels import MAX_CLASSES
 from bunrui.data.limits import MAX_COLUMNS
 from bunrui.data.schema import Schema
-from bunrui.data.wording import BUCKETS
+from bunrui.data.wording import BUCKETS, WORD_BUCKETS
 from bunrui.predictors import KINDS
 from bunrui.predictors.shapes import Floats, Integers, Rows, Shaped, check_arrays, require
 from bunrui.schemas.fields import Label, Positive, Share
@@ -160,10 +160,32 @@ def _sample(state: dict[str, Any], schema: Schema, classes: int) -> None:
 
 
 def _histograms(state: dict[str, Any], schema: Schema, classes: int) -> None:
-    names = TypeAdapter(list[str]).validate_python(state["names"])
-    edges = Floats(len(names) - len(state["levels"]), 11, gaps=True)
-    check_arrays(
-        state, {}, edges=edges, counts=Integers(len(names), BINS), labels=Integers(classes)
+    names, sizes = TypeAdapter(list[str]).validate_python(state["names"]), dict[str, Any]()
+    check_arrays(state, sizes, counts=Integers(len(names), "bins"), labels=Integers(classes))
+    require(RARE_LEVELS + 3 <= (bins := sizes["bins"]) <= 100, "a wrong number of bins")
+    check_arrays(state, sizes, edges=Floats("numeric", bins - 1, gaps=True))
+    vocabularies = TypeAdapter(list[dict[str, Any]]).validate_python(state.get("vocabularies", []))
+    categories, texts = len(state["levels"]), len(vocabularies)
+    slots = schema.numeric_slots[: sizes["numeric"]] + schema.category_slots[:categories]
+    slots += sorted(2 * schema.of_type("text")[:texts])
+    require(
+        names == [schema.names[slot] for slot in slots]
+        and len(names) == sizes["numeric"] + categories + 2 * texts,
+        "the histograms are of other columns",
     )
-    for bins, levels in zip(state["levels"], schema.levels, strict=False):
-        Integers(len(levels) + 2, below=BINS).check("histogram levels", bins, {})
+    for lookup, levels in zip(state["levels"], schema.levels, strict=False):
+        Integers(len(levels) + 2, below=bins).check("histogram levels", lookup, {})
+    if state.get("unseen") is not None:
+        _shares("unseen", state["unseen"], categories)
+    if texts or state.get("lengths") is not None:
+        check_arrays(state, sizes, lengths=Floats(texts, bins - 1, gaps=True))
+    for vocabulary in vocabularies:
+        check_arrays(vocabulary, {}, known=Shaped(WORD_BUCKETS // 8, kinds="u"))
+        require(vocabulary["known"].itemsize == 1, "known has a wrong type")
+        _shares("usual", usual := vocabulary["usual"], None)
+        require(len(usual) and (np.diff(usual) >= 0).all(), "usual is out of order")
+
+
+def _shares(name: str, shares: Any, length: int | None) -> None:
+    Floats(length).check(name, shares, {})
+    require(((shares >= 0) & (shares <= 1)).all(), f"{name} is out of range")

@@ -107,7 +107,8 @@ class Model:
             )
         first = self.members[0]
         kernel = None if self.schema.kind == "vector" else getattr(first.predictor, "kernel", None)
-        return Novelty(self.sample, self.space, kernel)
+        vocabularies = self.histograms.vocabularies if self.histograms else []
+        return Novelty(self.sample, self.space, kernel, vocabularies)
 
     def has_seen(self, fingerprints: Array) -> Array:
         if self.seen is None:

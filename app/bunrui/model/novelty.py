@@ -1,7 +1,10 @@
 """How unlike the training rows a row is."""
 
+import math
+
 import numpy as np
 
+from bunrui.assessment.vocabulary import Vocabulary
 from bunrui.data.encoder import Encoder
 from bunrui.data.schema import Cells
 from bunrui.kernels import parse_kernel
@@ -13,9 +16,20 @@ _NEIGHBOURS = 3
 
 
 class Novelty:
-    """The share of the sample that lies closer to its own nearest neighbours than the row does."""
+    """The share of the sample that lies closer to its own nearest neighbours than the row does.
 
-    def __init__(self, sample: Sample, encoder: Encoder, kernel: dict[str, object] | None) -> None:
+    An encoder drops the n-grams that it does not know, which leaves gibberish near every row. So a
+    text is also ranked by its strangeness, and the row by the highest of its ranks.
+    """
+
+    def __init__(
+        self,
+        sample: Sample,
+        encoder: Encoder,
+        kernel: dict[str, object] | None,
+        vocabularies: list[Vocabulary],
+    ) -> None:
+        self.vocabularies = vocabularies
         self.encoder, rows = encoder, encoder.encode(sample.cells)
         self.rows, self.k = rows, min(_NEIGHBOURS, rows.shape[0] - 1)
         self.search: NeighbourSearch
@@ -33,4 +47,12 @@ class Novelty:
 
     def of(self, cells: Cells) -> Array:
         distances = self._summed_distances(self.encoder.encode(cells), self.k) * (1 - 1e-9)
-        return np.searchsorted(self.usual, distances) / len(self.usual)
+        highest = np.searchsorted(self.usual, distances) / len(self.usual)
+        for vocabulary, texts in zip(self.vocabularies, cells.texts, strict=False):
+            highest = np.maximum(highest, vocabulary.rank(vocabulary.strangeness(texts)))
+        # The share of training rows with no rank above it, if their ranks are independent.
+        shares = (
+            np.searchsorted(known.rank(known.usual), highest, "right") / len(known.usual)
+            for known in self.vocabularies
+        )
+        return math.prod(shares, start=highest)

@@ -95,5 +95,5 @@ def load_model(stored: State) -> Model:
         state["seen"],
         state["positions"],
         state["sample"] and Sample.from_state(state["sample"]),
-        state["histograms"] and Histograms(**state["histograms"]),
+        state["histograms"] and Histograms.from_state(state["histograms"]),
     )

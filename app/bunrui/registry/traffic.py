@@ -1,4 +1,4 @@
-"""Each version's traffic, as one vector of counts an hour."""
+"""Each version's traffic, as one vector of counts an hour, and after a week as one a day."""
 
 import time
 from datetime import UTC, datetime
@@ -10,13 +10,13 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from bunrui.registry.database import Database
 from bunrui.registry.tables import models, traffic, versions
-from bunrui.schemas.drift import HOURS_KEPT
+from bunrui.schemas.drift import DAYS_KEPT, HOURS_KEPT
 
 Array: TypeAlias = NDArray[np.int64]
 _STORED = np.dtype("<i8")
 
 
-def _this_hour() -> int:
+def this_hour() -> int:
     return int(time.time() // 3600)
 
 
@@ -29,32 +29,49 @@ def _version_id(connection: Connection, name: str, version: int) -> int | None:
     return connection.scalar(query)
 
 
+def _add(connection: Connection, version_id: int, hour: int, counts: Array) -> None:
+    key = {"version_id": version_id, "hour": hour}
+    stored = connection.scalar(select(traffic.c.counts).filter_by(**key))
+    total = (counts + (np.frombuffer(stored, _STORED) if stored else 0)).astype(_STORED).tobytes()
+    if stored:
+        connection.execute(update(traffic).filter_by(**key).values(counts=total))
+    else:
+        connection.execute(insert(traffic).values(**key, counts=total))
+
+
+def _tidy(connection: Connection, now: int) -> None:
+    """A day that no query by the hour can reach is merged into its first hour."""
+    connection.execute(delete(traffic).where(traffic.c.hour < 24 * (now // 24 - DAYS_KEPT + 1)))
+    old = traffic.c.hour < 24 * ((now - HOURS_KEPT + 1) // 24), traffic.c.hour % 24 != 0
+    days: dict[tuple[int, int], Array] = {}
+    query = select(traffic.c.version_id, traffic.c.hour, traffic.c.counts).where(*old)
+    for version_id, hour, counts in connection.execute(query):
+        key = version_id, hour - hour % 24
+        days[key] = np.frombuffer(counts, _STORED) + days.get(key, 0)
+    connection.execute(delete(traffic).where(*old))
+    for key, total in days.items():
+        _add(connection, *key, total)
+
+
 class TrafficStore:
     def __init__(self, database: Database) -> None:
-        self.database = database
+        self.database, self._tidied_at = database, 0
 
     def add(self, counts_by_version: dict[tuple[str, int], Array]) -> None:
-        hour = _this_hour()
+        hour = this_hour()
         with self.database.write() as connection:
             for (name, version), counts in counts_by_version.items():
-                if (version_id := _version_id(connection, name, version)) is None:
-                    continue
-                key = {"version_id": version_id, "hour": hour}
-                stored = connection.scalar(select(traffic.c.counts).filter_by(**key))
-                total = (counts + (np.frombuffer(stored, _STORED) if stored else 0)).astype(_STORED)
-                if stored:
-                    connection.execute(
-                        update(traffic).filter_by(**key).values(counts=total.tobytes())
-                    )
-                else:
-                    connection.execute(insert(traffic).values(**key, counts=total.tobytes()))
-                    connection.execute(delete(traffic).where(traffic.c.hour <= hour - HOURS_KEPT))
+                if (version_id := _version_id(connection, name, version)) is not None:
+                    _add(connection, version_id, hour, counts)
+            if hour != self._tidied_at:
+                _tidy(connection, hour)
+        self._tidied_at = hour
 
-    def recent(self, name: str, version: int, hours: int) -> dict[datetime, Array]:
+    def since(self, name: str, version: int, first_hour: int) -> dict[datetime, Array]:
         with self.database.read() as connection:
             query = select(traffic.c.hour, traffic.c.counts).where(
                 traffic.c.version_id == _version_id(connection, name, version),
-                traffic.c.hour > _this_hour() - hours,
+                traffic.c.hour >= first_hour,
             )
             return {
                 datetime.fromtimestamp(hour * 3600, UTC): np.frombuffer(counts, _STORED)

@@ -7,11 +7,12 @@ from pydantic import BaseModel, Field
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import EVALUATE_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, Version
-from bunrui.schemas.drift import HOURS_KEPT, Drift
+from bunrui.schemas.drift import DAYS_KEPT, HOURS_KEPT, Drift
 from bunrui.schemas.evaluation import EvaluateRequest, Evaluation
 from bunrui.schemas.fields import CLOSED, Name
 from bunrui.services.container import Services
 from bunrui.services.releases.evaluation import evaluate
+from bunrui.services.serving.drift import drift_of
 
 
 class DriftQuery(BaseModel):
@@ -19,6 +20,9 @@ class DriftQuery(BaseModel):
 
     version: Name | None = Field(None, description="By default the serving version.")
     hours: int = Field(24, ge=1, le=HOURS_KEPT)
+    days: int | None = Field(
+        None, ge=1, le=DAYS_KEPT, description="Days in UTC, with today. It overrides `hours`."
+    )
 
 
 def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
@@ -37,7 +41,8 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
     @router.get("/models/{name}/drift")
     def drift(name: ModelName, query: Annotated[DriftQuery, Query()]) -> Drift:
         """Recent inputs and predictions against the training data."""
-        predictions = services.predictions
-        return predictions.traffic.drift(predictions.models.get(name, query.version), query.hours)
+        served = services.models.get(name, query.version)
+        dropped = services.registry.get_version(name, served.version).dropped
+        return drift_of(served, dropped, services.predictions.traffic, query.hours, query.days)
 
     return router

@@ -4,102 +4,77 @@ import threading
 
 import numpy as np
 
-from bunrui.assessment.drift import BINS, missing_and_new, shift
 from bunrui.data.schema import Cells
-from bunrui.errors import InputError, quote
 from bunrui.numerics.arrays import Array
 from bunrui.registry.traffic import TrafficStore
-from bunrui.schemas.drift import ClassShare, ColumnDrift, Drift, PredictionDrift
 from bunrui.services.monitoring import Monitor
 from bunrui.services.serving.cache import Served
 
 FLUSH_SECONDS = 1.0
-_ROWS_A_FLUSH = 500
+_MOST_WAITING_CELLS = 4_000_000
+_CELLS_A_REQUEST, _CELLS_A_TEXT = 50, 500
 
 
 class _Tally:
+    """Requests that wait to be binned together, which is far cheaper than one by one."""
+
     def __init__(self, served: Served) -> None:
         # Not the model itself, which the cache must be free to drop.
         self.histograms, self.classes = served.model.histograms, len(served.model.classes)
-        self.rows = self.requests = self.sampled = 0
+        schema = served.model.schema
+        self.width = 1 + len(schema.names) + _CELLS_A_TEXT * len(schema.of_type("text"))
+        self.cells = 0
         self.parts: list[tuple[Cells, Array]] = []
+
+    def counts(self) -> Array:
+        """Rows, requests, each class's predictions, and each histogram's bins."""
+        cells, chosen = zip(*self.parts, strict=True)
+        labels = np.bincount(np.concatenate(chosen), minlength=self.classes)
+        bins = np.empty(0, np.int64)
+        if self.histograms is not None and self.histograms.names:
+            bins = self.histograms.count(Cells.joined(cells)).ravel()
+        return np.concatenate([[labels.sum(), len(cells)], labels, bins])
 
 
 class Traffic:
     def __init__(self, store: TrafficStore, monitor: Monitor) -> None:
         self.store, self.monitor = store, monitor
         self._tallies: dict[tuple[str, int], _Tally] = {}
+        self._counted: dict[tuple[str, int], Array] = {}
         self._noting, self._flushing = threading.Lock(), threading.Lock()
 
     def note(self, served: Served, cells: Cells, chosen: Array) -> None:
-        """Under load, only each second's first rows are binned, and the rest are just counted."""
+        """Every row is binned: at the next flush, or here if too many would wait for it."""
+        key = served.name, served.version
         with self._noting:
-            key, size = (served.name, served.version), len(chosen)
             tally = self._tallies.get(key) or self._tallies.setdefault(key, _Tally(served))
-            tally.rows += size
-            tally.requests += 1
-            if tally.sampled < _ROWS_A_FLUSH:
-                if size > _ROWS_A_FLUSH:
-                    some = np.linspace(0, size - 1, _ROWS_A_FLUSH).astype(np.intp)
-                    cells, chosen = cells.take(some), chosen[some]
-                tally.sampled += len(chosen)
-                tally.parts.append((cells._replace(texts=()), chosen))
+            size = _CELLS_A_REQUEST + len(chosen) * tally.width
+            if size < _MOST_WAITING_CELLS:
+                tally.cells += size
+                tally.parts.append((cells, chosen))
+                if tally.cells < _MOST_WAITING_CELLS:
+                    return
+                del self._tallies[key]
+            else:  # alone, as joining it to others would copy it
+                tally = _Tally(served)
+                tally.parts.append((cells, chosen))
+        self._count(key, tally)
+
+    def _count(self, key: tuple[str, int], tally: _Tally) -> None:
+        counts = tally.counts()
+        with self._noting:
+            self._counted[key] = counts + self._counted.get(key, 0)
 
     def flush(self) -> None:
         with self._flushing:
             with self._noting:
                 tallies, self._tallies = self._tallies, {}
-            for (name, _), tally in tallies.items():
-                self.monitor.predicted(name, tally.rows)
-            if tallies:
-                self.store.add({key: _counts(tally) for key, tally in tallies.items()})
-
-    def drift(self, served: Served, hours: int) -> Drift:
-        histograms, classes = served.model.histograms, served.model.classes
-        if histograms is None:
-            raise InputError(f"Model {quote(served.name)} keeps no histograms.", code="unsupported")
-        self.flush()
-        by_hour = self.store.recent(served.name, served.version, hours)
-        total = sum(by_hour.values(), np.zeros(2 + len(classes) + histograms.counts.size, np.int64))
-        labels, counts = total[2 : 2 + len(classes)], total[2 + len(classes) :].reshape(-1, BINS)
-        columns = []
-        for name, expected, observed in zip(
-            histograms.names, histograms.counts, counts, strict=True
-        ):
-            (psi, drifted), (missing, new) = shift(expected, observed), missing_and_new(observed)
-            columns.append(
-                ColumnDrift(name=name, psi=psi, drifted=drifted, missing=missing, new=new)
-            )
-        psi, drifted = shift(histograms.labels, labels)
-        shares = zip(
-            classes,
-            histograms.labels / histograms.labels.sum(),
-            labels / max(labels.sum(), 1),
-            strict=True,
-        )
-        return Drift(
-            model=served.name,
-            version=served.version,
-            hours=hours,
-            requests=int(total[1]),
-            rows=int(total[0]),
-            rows_by_hour={hour: int(counts[0]) for hour, counts in by_hour.items()},
-            drifted=drifted or any(column.drifted for column in columns),
-            columns=sorted(columns, key=lambda column: -column.psi),
-            predictions=PredictionDrift(
-                psi=psi,
-                drifted=drifted,
-                classes=[ClassShare(label=c, training=a, recent=b) for c, a, b in shares],
-            ),
-        )
-
-
-def _counts(tally: _Tally) -> Array:
-    """Rows, requests, each class's predictions, and each column's bins."""
-    cells, chosen = zip(*tally.parts, strict=True)
-    labels = np.bincount(np.concatenate(chosen), minlength=tally.classes)
-    bins = np.empty(0, np.int64)
-    if tally.histograms is not None:
-        dense = all(isinstance(part.numbers, np.ndarray) for part in cells)
-        bins = sum(map(tally.histograms.count, [Cells.joined(cells)] if dense else cells)).ravel()  # type: ignore[union-attr]
-    return np.concatenate([[tally.rows, tally.requests], labels, bins])
+            for key, tally in tallies.items():
+                if tally.parts:
+                    self._count(key, tally)
+            with self._noting:
+                counted, self._counted = self._counted, {}
+            for (name, _), counts in counted.items():
+                self.monitor.predicted(name, int(counts[0]))
+            if counted:
+                self.store.add(counted)

@@ -19,7 +19,7 @@ export async function modelPage(signal, name) {
     ),
     versionsCard(name, page),
     may("train") && model.aliases.production && card("Production", lazily(h("div.stack"), () => production(name, signal))),
-    tracksDrift && card("Traffic and drift", lazily(h("div.stack"), () => driftAndTraffic(name, signal))),
+    tracksDrift && card("Traffic and drift", driftAndTraffic(name, signal)),
   ];
 }
 
