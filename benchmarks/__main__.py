@@ -18,6 +18,7 @@ BENCHMARKS = [
     "auto",
     "search",
     "trust",
+    "drift",
     "protocols",
     "soak",
 ]

@@ -17,9 +17,8 @@ def traffic(seed, size, centre=0.0, towns="abc"):
 def test_drift_names_what_moved_and_stores_no_row(server, name):
     rows = traffic(0, 500)
     for _ in range(2):
-        server.post(
-            "/train", name=name, rows=rows, labels=[row["size"] > 0 for row in rows], budget=2
-        )
+        labels = [row["size"] > 0 for row in rows]
+        server.post("/train", name=name, rows=rows, labels=labels, ignore=["currency"], budget=2)
     assert server.http.get(f"/models/{name}/drift").json()["rows"] == 0
 
     server.predict(name, version=1, rows=traffic(1, 300))

@@ -22,7 +22,9 @@ RARE_LEVELS = 9
 _BINS = 22
 _CUTS = _BINS - 3
 _MOST_ROWS = 10_000
-_MASS_SHARE, _MASS_ROWS, _LEAST_BIN = 0.05, 5, 0.02
+_MASS_SHARE, _LEAST_BIN = 0.05, 0.02
+_LEAST_ROWS = 5
+"""For a value to have its own bin. With fewer, it may be frequent by chance."""
 _FLOAT32_ERROR = 1e-7
 _NEW_TEXT = 0.99
 _CELLS_AT_ONCE = 1 << 16
@@ -108,14 +110,18 @@ class Histograms:
 
     def shifts(self, observed: Array) -> tuple[Array, Array]:
         """For … × histograms × bins: each one's index, and whether it has drifted."""
-        observed = observed.astype(float)
-        if self.unseen is not None:
-            # New levels are just rare ones, as far as they were to be expected.
-            own = observed[..., len(self.edges) : len(self.edges) + len(self.levels), :]
-            expected = np.minimum(own[..., NEW], self.unseen * own.sum(-1))
-            own[..., NEW] -= expected
-            own[..., RARE_LEVELS] += expected
-        return shift(self.counts, observed)
+        return shift(self._with_unseen(self.counts), self._with_unseen(observed))
+
+    def _with_unseen(self, counts: Array) -> Array:
+        """Rare levels stand in for new ones up to their usual share, so only more is a shift."""
+        if self.unseen is None:
+            return counts
+        counts = counts.astype(float)
+        own = counts[..., len(self.edges) : len(self.edges) + len(self.levels), :]
+        moved = (self.unseen * own.sum(-1) - own[..., NEW]).clip(0, own[..., RARE_LEVELS])
+        own[..., RARE_LEVELS] -= moved
+        own[..., NEW] += moved
+        return counts
 
     def state(self) -> dict[str, Any]:
         return vars(self) | {"vocabularies": [vars(one).copy() for one in self.vocabularies]}
@@ -144,7 +150,7 @@ def _edges(column: Array) -> Array:
     slack = np.minimum(_FLOAT32_ERROR * abs(values), np.diff(values).min(initial=np.inf) / 4)
     below, above = np.nextafter(values - slack, -np.inf), values + slack
     masses = np.argsort(-rows, kind="stable")[: _CUTS // 2]
-    masses = masses[rows[masses] >= max(_MASS_SHARE * rows.sum(), _MASS_ROWS)]
+    masses = masses[rows[masses] >= max(_MASS_SHARE * rows.sum(), _LEAST_ROWS)]
     rest = np.delete(np.arange(len(values)), masses).repeat(np.delete(rows, masses))
     parts = min(10, _CUTS + 1 - 2 * len(masses), int(len(rest) / rows.sum() / _LEAST_BIN))
     even = rest[np.arange(1, parts) * (len(rest) - 1) // max(parts, 1)]
@@ -164,7 +170,7 @@ def _number_bins(columns: Array, edges: Array) -> Array:
 
 def _level_bins(rows: Array) -> Array:
     ranks = np.argsort(np.argsort(-rows, kind="stable"))
-    own = np.where(rows > 1, ranks.clip(max=RARE_LEVELS), RARE_LEVELS)
+    own = np.where(rows >= _LEAST_ROWS, ranks.clip(max=RARE_LEVELS), RARE_LEVELS)
     # Negative codes index from the end: unseen, then missing.
     return np.append(own, [_BINS + NEW, _BINS + MISSING])
 

@@ -39,9 +39,15 @@ class Cells(NamedTuple):
     @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
         """The parts one after another, with dense numbers."""
-        if len(parts) == 1:
-            return parts[0]
-        numbers, codes, texts = zip(*parts, strict=True)
+        return parts[0] if len(parts) == 1 else Cells.stacked(*zip(*parts, strict=True))
+
+    @staticmethod
+    def stacked(
+        numbers: Sequence[Matrix], codes: Sequence[Array], texts: Sequence[tuple[Matrix, ...]]
+    ) -> "Cells":
+        """The same, from each field of the parts."""
+        if len(codes) == 1:
+            return Cells(numbers[0], codes[0], texts[0])
         stacked = (sparse.vstack(column, "csr") for column in zip(*texts, strict=True))
         return Cells(np.concatenate([*map(dense, numbers)]), np.concatenate(codes), tuple(stacked))
 

@@ -1,6 +1,7 @@
 """Counts what each version is asked, into histograms. No row outlives the next flush."""
 
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -24,16 +25,25 @@ class _Tally:
         schema = served.model.schema
         self.width = 1 + len(schema.names) + _CELLS_A_TEXT * len(schema.of_type("text"))
         self.cells = 0
-        self.parts: list[tuple[Cells, Array]] = []
+        # Not a list of Cells: thousands of waiting tuples would set off full garbage collections.
+        self.fields: tuple[list[Any], ...] = [], [], []
+        self.chosen: list[Array] = []
+
+    def add(self, cells: Cells, chosen: Array) -> None:
+        numbers, codes, texts = self.fields
+        numbers.append(cells.numbers)
+        codes.append(cells.codes)
+        texts.append(cells.texts)
+        self.chosen.append(chosen)
+        self.cells += _CELLS_A_REQUEST + len(chosen) * self.width
 
     def counts(self) -> Array:
         """Rows, requests, each class's predictions, and each histogram's bins."""
-        cells, chosen = zip(*self.parts, strict=True)
-        labels = np.bincount(np.concatenate(chosen), minlength=self.classes)
+        labels = np.bincount(np.concatenate(self.chosen), minlength=self.classes)
         bins = np.empty(0, np.int64)
         if self.histograms is not None and self.histograms.names:
-            bins = self.histograms.count(Cells.joined(cells)).ravel()
-        return np.concatenate([[labels.sum(), len(cells)], labels, bins])
+            bins = self.histograms.count(Cells.stacked(*self.fields)).ravel()
+        return np.concatenate([[labels.sum(), len(self.chosen)], labels, bins])
 
 
 class Traffic:
@@ -48,16 +58,13 @@ class Traffic:
         key = served.name, served.version
         with self._noting:
             tally = self._tallies.get(key) or self._tallies.setdefault(key, _Tally(served))
-            size = _CELLS_A_REQUEST + len(chosen) * tally.width
-            if size < _MOST_WAITING_CELLS:
-                tally.cells += size
-                tally.parts.append((cells, chosen))
+            if len(chosen) * tally.width < _MOST_WAITING_CELLS:
+                tally.add(cells, chosen)
                 if tally.cells < _MOST_WAITING_CELLS:
                     return
                 del self._tallies[key]
             else:  # alone, as joining it to others would copy it
-                tally = _Tally(served)
-                tally.parts.append((cells, chosen))
+                (tally := _Tally(served)).add(cells, chosen)
         self._count(key, tally)
 
     def _count(self, key: tuple[str, int], tally: _Tally) -> None:
@@ -70,7 +77,7 @@ class Traffic:
             with self._noting:
                 tallies, self._tallies = self._tallies, {}
             for key, tally in tallies.items():
-                if tally.parts:
+                if tally.chosen:
                     self._count(key, tally)
             with self._noting:
                 counted, self._counted = self._counted, {}
