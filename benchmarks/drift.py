@@ -18,9 +18,8 @@ TABLES = [
 ]
 
 
-def trained(data, rows):
-    file = rows.to_csv(index=False)
-    types = dict.fromkeys(data.codes, "category")
+def trained(data, rows, types=None):
+    file, types = rows.to_csv(index=False), types or dict.fromkeys(data.codes, "category")
     return Trained(file=file, target=data.target, types=types, validation="none")
 
 
@@ -33,8 +32,9 @@ def false_alarms():
     table = Table("Reports with a drifted column, on unseen rows", "Table", "Reports", "Alarms")
     for name in TABLES:
         data, alarms = business.load(name), []
+        types = trained(data, data.train[:10_000]).types  # a few rows may show codes as numbers
         for seed, size in enumerate([300, 300, 1000, 1000, 5000]):
-            model = trained(data, data.train.sample(frac=1, random_state=seed)[:size])
+            model = trained(data, data.train.sample(frac=1, random_state=seed)[:size], types)
             cells = model.read(file=data.test[:3000].to_csv(index=False))[0]
             for rows in (30, 100, 400, 3000):
                 parts = (slice(at, at + rows) for at in range(0, cells.size, rows)[:10])

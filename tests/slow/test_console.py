@@ -84,7 +84,7 @@ def test_from_a_spreadsheet_to_a_promoted_model(page, visit, tmp_path, key):
             expect(page.locator("h1")).to_contain_text("production")
         first = server.get(f"/models/{NAME}/versions/1")
         assert (first["params"]["C"], first["params"]["kernel"]["gamma"]) == (7, 0.2)
-        assert first["columns"][-1] == {"name": "code", "type": "category"}
+        assert first["columns"][-1] == {"name": "code", "type": "category", "unit": None}
         assert server.get("/datasets")["items"] == []
 
         expect(page.locator("figure img")).to_have_count(6)
@@ -98,6 +98,8 @@ def test_from_a_spreadsheet_to_a_promoted_model(page, visit, tmp_path, key):
         page.get_by_role("link", name="Models").click()
         page.get_by_role("link", name=NAME).click()
         expect(page.get_by_text("Rows by hour")).to_be_visible()
+        page.get_by_label("Period").select_option(label="13 months")
+        expect(page.get_by_text("Greatest shift by day")).to_be_visible()
         press(page, "Roll back", confirm="Roll back")
         expect(page.get_by_text("Version 1 is in production")).to_be_visible()
         assert server.get(f"/models/{NAME}")["aliases"] == {"production": 1}
