@@ -19,6 +19,7 @@ BENCHMARKS = [
     "search",
     "trust",
     "promises",
+    "drift",
     "protocols",
     "soak",
 ]
