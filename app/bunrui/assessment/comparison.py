@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from bunrui.assessment.metrics import quality
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.releases import Comparison
-from bunrui.schemas.training import Metric
+from bunrui.schemas.training import LESS_IS_BETTER, Metric
 
 _MOST_PARTS = 50
 
@@ -54,4 +54,4 @@ def gain_interval(comparison: Comparison) -> tuple[float, float]:
     """Signed so that more is better."""
     assert comparison.interval is not None
     low, high = comparison.interval
-    return (-high, -low) if comparison.metric == "log_loss" else (low, high)
+    return (-high, -low) if comparison.metric in LESS_IS_BETTER else (low, high)

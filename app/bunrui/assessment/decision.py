@@ -27,6 +27,7 @@ class Policy(NamedTuple):
     positive: int | None
     threshold: Threshold | None
     favours_some_classes: bool
+    costs: Array | None = None
     row_worth: float = 1.0
     """Less than one where rows are right or wrong together."""
 
@@ -40,12 +41,14 @@ class Decision:
     """Whether the weights choose it, and do not just describe the choice that the scores made."""
     positive: int | None = None
     threshold: float | None = None
+    costs: Array | None = None
+    """[true][label]. The label is the one of least expected cost; of two, `threshold` says which."""
     own_probabilities: list[Array] | None = None
     """For each class, its held-out rows' probabilities of it, sorted. None if uncalibrated."""
 
     @property
     def overrides_scores(self) -> bool:
-        return self.by_weights or self.threshold is not None
+        return self.by_weights or self.threshold is not None or self.costs is not None
 
     @classmethod
     def fit(cls, best: Array, evidence: Array, targets: Array, policy: Policy) -> Self:
@@ -55,7 +58,9 @@ class Decision:
         )
         decision = cls(calibration=calibration, positive=policy.positive)
         shares = calibration.probabilities(evidence)
-        if policy.threshold == "auto":
+        if policy.costs is not None:
+            decision = decision.with_costs(policy.costs)
+        elif policy.threshold == "auto":
             decision = decision._for_uneven_classes(best, shares, targets, policy.frequencies)
         elif policy.threshold is not None:
             found = targets == policy.positive
@@ -69,6 +74,15 @@ class Decision:
         by_class = (own[targets == c] for c in range(shares.shape[1]))
         kept = [np.sort(of[:: 1 + len(of) // most]) for of in by_class]
         return replace(decision, own_probabilities=kept)
+
+    def with_costs(self, costs: Array) -> Self:
+        if self.positive is None:
+            return replace(self, costs=costs)
+        alarm, miss = (
+            costs[1 - self.positive, self.positive],
+            costs[self.positive, 1 - self.positive],
+        )
+        return replace(self, costs=costs, threshold=float(alarm / (alarm + miss)))
 
     def _for_uneven_classes(
         self, best: Array, shares: Array, targets: Array, frequencies: Array
@@ -101,6 +115,8 @@ class Decision:
 
     def labels(self, best: Array, shares: Array, threshold: float | None = None) -> Array:
         cut = self.threshold if threshold is None else threshold
+        if self.costs is not None and self.positive is None:
+            return (shares @ self.costs).argmin(axis=1)
         if cut is None or self.positive is None:
             return (shares * self.weights).argmax(axis=1) if self.by_weights else best
         return np.where(shares[:, self.positive] >= cut, self.positive, 1 - self.positive)
@@ -151,8 +167,13 @@ def chosen_cut(shares: Array, found: Array, policy: Policy) -> tuple[float, bool
     if isinstance(wanted, float | int):
         return float(wanted), None
     precision, recall, cuts = precision_recall(shares, found)
+    flagged = np.searchsorted(np.sort(-shares), -cuts, "right")
     if not isinstance(wanted, Target):
         at = int(_half_f1(precision, recall).argmax())
+    elif wanted.share is not None:
+        if not (room := np.count_nonzero(flagged <= wanted.share * len(shares))):
+            return min(float(np.nextafter(cuts[0], 1)), 1.0), False
+        at, met = int(room) - 1, True
     elif wanted.recall is not None:
         sure = (
             wilson_bounds(recall, max(found.sum(), 1) * policy.row_worth, _MARGIN)[0]
@@ -160,7 +181,6 @@ def chosen_cut(shares: Array, found: Array, policy: Policy) -> tuple[float, bool
         )
         at, met = int(sure.argmax() if sure.any() else recall.argmax()), bool(sure.any())
     else:
-        flagged = np.searchsorted(np.sort(-shares), -cuts, "right")
         least = wilson_bounds(precision, flagged * policy.row_worth, _MARGIN)[0]
         sure = least >= (wanted.precision or 0)
         at, met = int((recall * sure).argmax() if sure.any() else least.argmax()), bool(sure.any())

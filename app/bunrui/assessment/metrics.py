@@ -13,23 +13,25 @@ from bunrui.schemas.training import Metric
 _Z = 1.959964
 
 
-def _ranked(scores: Array, found: Array) -> tuple[Array, Array, Array]:
+def _ranked(scores: Array, found: Array, weights: Array | None) -> tuple[Array, Array, Array]:
     """At each distinct score, from the highest: true and false positives so far, and that score."""
     order = np.argsort(-scores)
-    scores = scores[order]
+    scores, found = scores[order], found[order]
     ends = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
-    hits = np.cumsum(found[order])[ends]
-    return hits, ends + 1 - hits, scores[ends]
+    own = 1 if weights is None else weights[order]
+    return np.cumsum(found * own)[ends], np.cumsum(~found * own)[ends], scores[ends]
 
 
-def precision_recall(scores: Array, found: Array) -> tuple[Array, Array, Array]:
-    hits, misses, cuts = _ranked(scores, found)
-    return hits / (hits + misses), hits / max(hits[-1], 1), cuts
+def precision_recall(
+    scores: Array, found: Array, weights: Array | None = None
+) -> tuple[Array, Array, Array]:
+    hits, misses, cuts = _ranked(scores, found, weights)
+    return hits / (hits + misses), hits / (hits[-1] or 1), cuts
 
 
-def roc_curve(scores: Array, found: Array) -> tuple[Array, Array]:
-    hits, misses, _ = _ranked(scores, found)
-    return np.append(0, misses / max(misses[-1], 1)), np.append(0, hits / max(hits[-1], 1))
+def roc_curve(scores: Array, found: Array, weights: Array | None = None) -> tuple[Array, Array]:
+    hits, misses, _ = _ranked(scores, found, weights)
+    return np.append(0, misses / (misses[-1] or 1)), np.append(0, hits / (hits[-1] or 1))
 
 
 def ranks_better_than_chance(scores: Array, found: Array) -> bool:
@@ -44,57 +46,75 @@ def ranks_better_than_chance(scores: Array, found: Array) -> bool:
 
 
 def ranking_quality(
-    metric: Metric, scores: Array, targets: Array, positive: int | None
+    metric: Metric,
+    scores: Array,
+    targets: Array,
+    positive: int | None,
+    weights: Array | None = None,
 ) -> float | None:
     """ROC AUC or average precision: of the positive class, or the mean of each against the rest."""
     present, values = np.unique(targets), []
     for position in present if positive is None else [positive]:
         own, found = scores[:, position], targets == position
         if metric == "roc_auc":
-            false, true = roc_curve(own, found)
+            false, true = roc_curve(own, found, weights)
             values.append(np.trapezoid(true, false))
         else:
-            precision, recall, _ = precision_recall(own, found)
+            precision, recall, _ = precision_recall(own, found, weights)
             values.append(np.diff(recall, prepend=0) @ precision)
     return float(np.mean(values)) if len(present) > 1 else None
 
 
-def log_loss(probabilities: Array, targets: Array) -> float:
-    return float(-np.log(probabilities[np.arange(len(targets)), targets].clip(1e-15)).mean())
+def log_loss(probabilities: Array, targets: Array, weights: Array | None = None) -> float:
+    own = probabilities[np.arange(len(targets)), targets].clip(1e-15)
+    return float(np.average(-np.log(own), weights=weights))
 
 
-def _by_class(targets: Array, predicted: Array, classes: int) -> tuple[Array, Array, Array, Array]:
-    """Rows, precision, recall and F1."""
-    rows, chosen, right = (
-        np.bincount(of, minlength=classes)
-        for of in (targets, predicted, targets[targets == predicted])
+def _by_class(
+    targets: Array, predicted: Array, classes: int, weights: Array | None
+) -> tuple[Array, Array, Array, Array]:
+    """Weight, precision, recall and F1."""
+    total, chosen = (np.bincount(of, weights, classes) for of in (targets, predicted))
+    right = np.bincount(
+        targets, (targets == predicted) * (1 if weights is None else weights), classes
     )
-    return rows, right / chosen.clip(1), right / rows.clip(1), 2 * right / (rows + chosen).clip(1)
+    shares = (right / of.clip(1e-300) for of in (chosen, total, (total + chosen) / 2))
+    return total, next(shares), next(shares), next(shares)
 
 
 def quality(
-    metric: Metric, targets: Array, predicted: Array, probabilities: Array, positive: int | None
+    metric: Metric,
+    targets: Array,
+    predicted: Array,
+    probabilities: Array,
+    positive: int | None,
+    costs: Array | None = None,
+    weights: Array | None = None,
 ) -> float:
     """One metric, signed so that more is better."""
     if metric == "log_loss":
-        return -log_loss(probabilities, targets)
+        return -log_loss(probabilities, targets, weights)
     if metric in ("roc_auc", "average_precision"):
-        return ranking_quality(metric, probabilities, targets, positive) or 0.0
+        return ranking_quality(metric, probabilities, targets, positive, weights) or 0.0
+    if metric == "cost":
+        each = targets != predicted if costs is None else costs[targets, predicted]
+        return -float(np.average(each, weights=weights))
     if metric == "accuracy":
-        return float(np.mean(targets == predicted))
-    rows, _, recall, f1 = _by_class(targets, predicted, probabilities.shape[1])
+        return float(np.average(targets == predicted, weights=weights))
+    total, _, recall, f1 = _by_class(targets, predicted, probabilities.shape[1], weights)
     if metric == "f1" and positive is not None:
         return float(f1[positive])
-    return float((f1 if metric == "f1" else recall)[rows > 0].mean())
+    return float((f1 if metric == "f1" else recall)[total > 0].mean())
 
 
-def row_worth(right: Array, groups: Array) -> float:
-    """Rows of one group tend to be right or wrong together, so they count for less."""
-    apart = right - right.mean()
-    together = float((np.bincount(groups, apart) ** 2).sum())
+def row_worth(right: Array, groups: Array, weights: Array | None = None) -> float:
+    """Rows count for less if a group's are right or wrong together, or if a few outweigh the rest."""
+    shares = np.ones(len(right)) if weights is None else weights / weights.mean()
+    apart = right - np.average(right, weights=shares)
+    together = float((np.bincount(groups, shares * apart) ** 2).sum())
     if not together:
-        return len(np.unique(groups)) / len(right)
-    return min(float(apart @ apart) / together, 1)
+        return min(len(np.unique(groups)) / len(right), 1 / float(np.mean(shares**2)))
+    return min(float(shares @ apart**2) / together, 1)
 
 
 def wilson_bounds(share: Any, size: Any, z: float = _Z) -> tuple[Array, Array]:
@@ -115,34 +135,52 @@ def metrics_of(
     probabilities: Array,
     classes: list[Label],
     positive: int | None,
-    worth: float = 1.0,
+    worth: float | None = None,
+    costs: Array | None = None,
+    weights: Array | None = None,
 ) -> Metrics:
-    width = len(classes)
-    rows, precision, recall, f1 = _by_class(targets, predicted, width)
-    accuracy = float(np.mean(targets == predicted))
-    confusion = np.bincount(targets * width + predicted, minlength=width**2).reshape(width, width)
+    """`worth` is what each row counts for in the interval, if they are not independent."""
+    width, right = len(classes), targets == predicted
+    total, precision, recall, f1 = _by_class(targets, predicted, width, weights)
+    rows, accuracy = (
+        np.bincount(targets, minlength=width),
+        float(np.average(right, weights=weights)),
+    )
+    confusion = np.bincount(targets * width + predicted, weights, width**2).reshape(width, width)
+    if worth is None:
+        worth = 1.0 if weights is None else row_worth(right, np.arange(len(right)), weights)
+    given = targets, predicted, probabilities, positive, costs, weights
     return Metrics(
         method=method,
         rows=len(targets),
         accuracy=accuracy,
         accuracy_interval=wilson(accuracy, worth * len(targets)),
-        baseline_accuracy=rows.max() / len(targets),
+        baseline_accuracy=total.max() / total.sum(),
         balanced_accuracy=recall[rows > 0].mean(),
-        f1=quality("f1", targets, predicted, probabilities, positive),
-        roc_auc=ranking_quality("roc_auc", probabilities, targets, positive),
-        average_precision=ranking_quality("average_precision", probabilities, targets, positive),
-        log_loss=log_loss(probabilities, targets),
+        f1=quality("f1", *given),
+        roc_auc=ranking_quality("roc_auc", probabilities, targets, positive, weights),
+        average_precision=ranking_quality(
+            "average_precision", probabilities, targets, positive, weights
+        ),
+        log_loss=log_loss(probabilities, targets, weights),
+        cost=None if costs is None else -quality("cost", *given),
+        baseline_cost=None if costs is None else (total @ costs).min() / total.sum(),
         per_class=[
             ClassMetrics(
                 label=label, rows=rows[at], precision=precision[at], recall=recall[at], f1=f1[at]
             )
             for at, label in enumerate(classes)
         ],
-        confusion=confusion.tolist(),
+        confusion=confusion.round().astype(int).tolist(),
     )
 
 
 def baseline_warnings(metrics: Metrics, aims_at_rare_classes: bool) -> list[str]:
+    if metrics.cost is not None and metrics.baseline_cost is not None:
+        return [
+            f"At a cost of {metrics.cost:.3g} a row, the model is no better than the baseline of "
+            f"always giving the cheapest label ({metrics.baseline_cost:.3g})."
+        ] * (metrics.cost >= metrics.baseline_cost)
     if metrics.accuracy_interval[0] > metrics.baseline_accuracy:
         return []
     scored = [entry for entry in metrics.per_class if entry.rows]

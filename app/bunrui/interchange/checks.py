@@ -141,6 +141,8 @@ def _decision(state: dict[str, Any], classes: int) -> None:
         or (state["by_weights"] is True and state["weights"] is not None),
         "bad weights",
     )
+    if state.get("costs") is not None:
+        Floats(classes, classes).check("costs", state["costs"], {})
     TypeAdapter(Share | None).validate_python(state["threshold"])
     positive = state["positive"]
     require(positive is None or (type(positive), classes) == (int, 2), "bad positive class")

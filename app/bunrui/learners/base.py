@@ -33,6 +33,7 @@ from bunrui.learners.trial_rows import Split, TrialRows
 from bunrui.learners.tuning import HeldOut, Outlook, Params, Proposal, Trial, structured_proposals
 from bunrui.numerics.arrays import Array, Matrix, is_sparse
 from bunrui.numerics.threads import spread
+from bunrui.numerics.weights import whole_repeats
 from bunrui.schemas.fields import CLOSED
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.rows import STRUCTURES, InputKind
@@ -128,6 +129,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     ignores_frequencies: ClassVar = False
     has_risk_bound: ClassVar = False
+    takes_weights: ClassVar = True
+    """If not, weights must be whole numbers, by which its rows are repeated."""
     path: ClassVar[str | None] = None
     """The parameter whose values `trials` can try together."""
     growth: ClassVar = 1.0, 0.0
@@ -148,6 +151,17 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         self._learnt(Task(rows, targets, classes.tolist()))
         self.classes_ = classes
         return self
+
+    def repeats_for(self, weights: Array) -> Array | None:
+        """The rows to fit on in place of these weights, or None if it is to take them as they are."""
+        repeats = whole_repeats(weights)
+        if repeats is None and not self.takes_weights:
+            raise InputError(
+                f"{self.algorithm()} can only repeat rows, so its weights must be small whole "
+                "numbers; logistic, svm, mlp and the trees take any.",
+                code="unsupported",
+            )
+        return repeats
 
     def favours_some_classes(self, uneven: bool) -> bool:
         """Whether its rule departs from the classes' frequencies, which are `uneven` or not."""

@@ -162,7 +162,7 @@ class _Boosting:
         self.training = xgboost.QuantileDMatrix(
             given,
             label=task.targets,
-            weight=weights if learner.class_weight else None,
+            weight=weights if learner.class_weight or task.weights is not None else None,
             base_margin=np.tile(start.astype(np.float32), (len(given), 1)),
             max_bin=learner.bins,
             nthread=threads,

@@ -23,6 +23,8 @@ Priors: TypeAlias = Annotated[
 class Fisher(ProjectingClassifier):
     """Fisher's linear discriminant: the directions that part the classes most for their spread."""
 
+    takes_weights = False
+
     shrinkage: Annotated[
         Literal["auto"] | Annotated[NonNegative, Field(le=1)],
         Field(description="0 is the plain method, 1 the direction between the means."),

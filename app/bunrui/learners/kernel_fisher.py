@@ -17,6 +17,7 @@ from bunrui.schemas.fields import Number
 class KernelFisher(ProjectingClassifier):
     """Fisher's discriminant in a kernel's feature space."""
 
+    takes_weights = False
     growth = 2.0, 1.0
 
     kernel: KernelChoice = RBF

@@ -19,6 +19,7 @@ from bunrui.schemas.fields import Count
 class Knn(Classifier):
     """A vote among the k nearest training rows, found by exact search."""
 
+    takes_weights = False
     path, growth = "k", (1.7, 1.0)
 
     k: Annotated[Count, Field(description="How many neighbours vote; at most the rows.")] = 5

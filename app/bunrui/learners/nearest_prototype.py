@@ -18,6 +18,7 @@ _FAR = 1e4
 class NearestPrototype(Classifier):
     """One prototype a class; a row gets the class of the nearest."""
 
+    takes_weights = False
     ignores_frequencies = True
 
     prototypes: Annotated[

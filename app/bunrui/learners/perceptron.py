@@ -17,6 +17,8 @@ from bunrui.schemas.fields import Count, Moderate
 class Perceptron(Classifier):
     """A linear machine that corrects its weights after each mistake."""
 
+    takes_weights = False
+
     learning_rate: Annotated[Moderate, Field(gt=0, description="The size of a correction.")] = 1.0
     max_epochs: Annotated[Count, Field(description="The most passes over the rows.")] = 200
     initial_weights: Annotated[

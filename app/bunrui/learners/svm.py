@@ -230,7 +230,7 @@ class Svm(Classifier):
 
         targets, classes = task.targets[train], len(task.classes)
         steps, step_of = np.unique(wanted, return_inverse=True)
-        weights = Task(None, targets, task.classes).row_weights(self.class_weight)
+        weights = replace(task, rows=task.targets).part(train).row_weights(self.class_weight)
 
         def solve(duels: list[_Duel]) -> tuple[Array, Array]:
             task.progress(0.0)

@@ -52,6 +52,8 @@ class Task:
     """In a fold, the rows of the fit that it stands for, whose choices by size it should copy."""
     deadline: float = math.inf
     """On the monotonic clock. A method that works in steps stops there, and says how far it got."""
+    weights: Array | None = None
+    """Above 0, and only for a method that `takes_weights`."""
 
     @property
     def is_late(self) -> bool:
@@ -59,7 +61,8 @@ class Task:
 
     def part(self, rows: Array) -> "Task":
         positions = rows if self.positions is None else self.positions[rows]
-        return replace(self, rows=self.rows[rows], targets=self.targets[rows], positions=positions)
+        own = replace(self, weights=None if self.weights is None else self.weights[rows])
+        return replace(own, rows=self.rows[rows], targets=self.targets[rows], positions=positions)
 
     def bind(self, kernel: Kernel) -> tuple[Kernel, Array | None, Matrix]:
         """The kernel resolved on these rows, its origin, and the rows as its `gram` takes them."""
@@ -73,7 +76,8 @@ class Task:
         return np.where(self.targets[:, None] == np.arange(first, len(self.classes)), 1.0, -1.0)
 
     def row_weights(self, class_weight: ClassWeight) -> Array:
-        return self.class_weights(class_weight)[self.targets]
+        by_class = self.class_weights(class_weight)[self.targets]
+        return by_class if self.weights is None else by_class * self.weights
 
     def log_priors(self, row_weights: Array) -> Array:
         shares = np.log(np.bincount(self.targets, row_weights))
@@ -93,7 +97,8 @@ class Task:
 
     def class_weights(self, class_weight: ClassWeight) -> Array:
         if class_weight == "balanced":
-            return len(self.targets) / (len(self.classes) * np.bincount(self.targets))
+            totals = np.bincount(self.targets, self.weights)
+            return totals.sum() / (len(self.classes) * totals)
         given = self.by_class(class_weight or {}, "class_weight")
         return np.array([given.get(position, 1.0) for position in range(len(self.classes))])
 

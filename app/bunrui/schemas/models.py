@@ -75,6 +75,8 @@ class Metrics(BaseModel):
     roc_auc: float | None
     average_precision: float | None
     log_loss: float
+    cost: float | None = Field(None, description="The mean cost a row, under `costs`.")
+    baseline_cost: float | None = Field(None, description="That of the best constant answer.")
     per_class: list[ClassMetrics]
     confusion: list[list[int]] = Field(description="[true][predicted], in the order of `classes`.")
 

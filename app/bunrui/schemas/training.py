@@ -14,8 +14,9 @@ Encoding: TypeAlias = Literal["plain", "linear", "trees"]
 Promote: TypeAlias = Literal["never", "always", "if_better"]
 Validation: TypeAlias = Literal["auto", "none"] | Annotated[StrictInt, Field(ge=2, le=1000)]
 Metric: TypeAlias = Literal[
-    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss"
+    "accuracy", "balanced_accuracy", "f1", "roc_auc", "average_precision", "log_loss", "cost"
 ]
+LESS_IS_BETTER = ("log_loss", "cost")
 
 
 class Target(BaseModel):
@@ -23,11 +24,12 @@ class Target(BaseModel):
 
     recall: Share | None = None
     precision: Share | None = None
+    share: Share | None = Field(None, description="Of the rows, the most to flag.")
 
     @model_validator(mode="after")
     def _just_one(self) -> Self:
-        if (self.recall is None) == (self.precision is None):
-            raise ValueError("give either recall or precision")
+        if [self.recall, self.precision, self.share].count(None) != 2:
+            raise ValueError("give one of recall, precision and share")
         return self
 
 
@@ -44,6 +46,8 @@ REUSED_SETTINGS = {
     "metric",
     "positive",
     "threshold",
+    "costs",
+    "weights",
 }
 """What `from_version` takes over, beside the columns, the algorithm, its scaling and its seed."""
 
@@ -70,6 +74,7 @@ class LabelOptions(ReadOptions):
     label_map: dict[str, Label | None] = Field(
         {}, description="A label as written → the label meant, or null to leave its rows out."
     )
+    weights: ColumnRef | None = Field(None, description="A column of row weights.")
 
 
 class TableOptions(LabelOptions):
@@ -111,6 +116,9 @@ class TrainRequest(TableOptions, GivenRows):
     positive: Label | None = Field(None, description="The class of interest; by default the rarer.")
     threshold: Threshold | None = Field(
         None, description='Where to cut its probability: a number, "f1", "auto" or {"recall": 0.9}.'
+    )
+    costs: dict[str, dict[str, Annotated[NonNegative, Field(le=1e15)]]] | None = Field(
+        None, description="True class → wrong label → its cost. Other mistakes cost 1."
     )
     promote: Promote = Field("never", description="Whether it takes the `production` alias.")
     compare_on: str | None = Field(
