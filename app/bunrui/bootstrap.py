@@ -1,7 +1,6 @@
 """Builds the object graph, once a process."""
 
 import gc
-import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import joblib
 import psutil
-from pydantic import SecretStr
 from starlette.types import ASGIApp
 
 from bunrui import calls
@@ -28,6 +26,7 @@ from bunrui.numerics.threads import only_serve
 from bunrui.registry import orphans
 from bunrui.registry.aliases import Aliases
 from bunrui.registry.datasets import DatasetStore
+from bunrui.registry.keys import Caller
 from bunrui.registry.models import Registry
 from bunrui.registry.storage import Storage
 from bunrui.registry.traffic import TrafficStore
@@ -64,7 +63,7 @@ def build_services(settings: Settings) -> Services:
         Watch(storage),
         Aliases(storage),
     )
-    registry = Registry(storage)
+    registry, access = Registry(storage), Access(watch, revealed(settings.api_key))
     models = ModelCache(watch, int(settings.model_cache_mb * 2**20))
     datasets, monitor = (
         DatasetStore(storage.database, storage.files.datasets),
@@ -78,12 +77,12 @@ def build_services(settings: Settings) -> Services:
     )
     return Services(
         storage=storage,
-        access=Access(watch, revealed(settings.api_key)),
+        access=access,
         registry=registry,
         models=models,
         releases=Releases(aliases, models),
         dispatcher=dispatcher,
-        trainer=Trainer(queue, dispatcher, datasets, models),
+        trainer=Trainer(queue, dispatcher, datasets, models, access),
         predictions=predictions,
         datasets=Datasets(datasets),
         pictures=Pictures(registry, models),
@@ -137,14 +136,13 @@ def build_app() -> ASGIApp:
 
 
 @contextmanager
-def local_app(settings: Settings, trains: bool) -> Iterator[tuple[ASGIApp, str]]:
-    """The application and an admin key, for a command that works straight on the storage."""
+def local_app(settings: Settings, trains: bool) -> Iterator[ASGIApp]:
+    """The application, for a command that works straight on the storage and so needs no key."""
     only_serve()
-    key = secrets.token_urlsafe()
-    services = build_services(settings.model_copy(update={"api_key": SecretStr(key)}))
-    services.access.admin_name = calls.actor.get()
+    services = build_services(settings)
+    services.access.operator = Caller(calls.actor.get(), "admin")
     with services.running(trains):
-        yield _app(settings, services), key
+        yield _app(settings, services)
 
 
 def _app(settings: Settings, services: Services) -> ASGIApp:

@@ -51,3 +51,19 @@ def test_lists_are_paged_newest_first(server, name):
     assert rest["next"] is None
     for path in ("/models", "/jobs"):
         assert server.http.get(f"{path}?limit=1").json()["items"][0]["name"] == name
+
+
+def test_from_version_takes_a_new_seed_wherever_the_old_one_went(server, name):
+    members = [
+        {"algorithm": "perceptron"},
+        {"algorithm": "perceptron", "params": {"random_state": 9}},
+        {"algorithm": "svm", "params": {"kernel": {"type": "fourier"}}},
+    ]
+
+    def seeds(**fields):
+        version = server.train(name, "blend", **XOR, **fields)
+        default, chosen, svm = (member["params"] for member in version["params"]["members"])
+        return default["random_state"], chosen["random_state"], svm["kernel"]["seed"]
+
+    assert seeds(params={"members": members}, seed=1) == seeds(from_version=1) == (1, 9, 1)
+    assert seeds(from_version=1, seed=2) == (2, 9, 2)

@@ -25,7 +25,7 @@ def moons(seed, size=200):
 
 def test_each_rollback_goes_further_back(server, name):
     alias = f"/models/{name}/aliases/production"
-    add(server, name, XOR, XOR, XOR, XOR)
+    add(server, name, *[XOR | {"promote": "never"}] * 4)
     for version in (1, 3, 3, 2):
         server.set_alias(name, version).raise_for_status()
     assert server.http.post(f"{alias}/rollback").json()["version"] == 3

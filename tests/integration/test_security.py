@@ -98,6 +98,22 @@ def test_each_route_needs_its_scope(keyed, keys):
 def test_only_an_admin_promotes(keyed, keys, name):
     with keyed.client(keys["train"]) as http:
         problem(http.post("/train", json={"name": name, "promote": "always", **XOR}), 403)
+        bundle = {"file": http.get("/models/iris/versions/1/export").content}
+        asked = {"name": name, "promote": "always"}
+        problem(http.post("/models/import", data=asked, files=bundle), 403)
+
+
+def test_with_keys_a_new_version_does_not_replace_the_serving_one(keyed, keys, name):
+    with keyed.client(keys["train"]) as http:
+        request = {"name": name, "algorithm": "knn", **XOR}
+        answers = [http.post("/train", json=request) for _ in range(2)]
+        bundle = {"file": http.get(f"/models/{name}/versions/1/export").content}
+        answers.append(http.post("/models/import", data={"name": name}, files=bundle))
+    assert [answer.json()["promotion"]["serving_version"] for answer in answers] == [1, 1, 1]
+    assert keyed.predict(name, rows=[[0, 1]])["version"] == 1
+    keyed.set_alias(name, 2).raise_for_status()
+    keyed.http.delete(f"/models/{name}/aliases/production").raise_for_status()
+    assert keyed.predict(name, rows=[[0, 1]])["version"] == 2
 
 
 @pytest.mark.parametrize(

@@ -91,3 +91,16 @@ def test_ctrl_c_cancels_the_training(server, name, tmp_path):
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 130
     assert server.job(job["id"])["status"] == "cancelled"
+
+
+def test_without_a_server_only_keys_keep_a_new_version_from_serving(table, tmp_path):
+    local = Server(tmp_path / "models", shared={})
+
+    def train(*options):
+        return local.cli("train", table, "-n", "m", "-t", "kind", "-a", "knn", *options).stdout
+
+    assert "Not promoted" in train("--promote", "never")
+    assert "promote one" in local.cli("export", "m", status=2, cwd=tmp_path).stderr
+    assert "Not promoted" not in train() + train()
+    local.cli("keys", "create", "shop")
+    assert "Version 3 goes on serving" in train()

@@ -81,8 +81,8 @@ def call(
 
     from bunrui.bootstrap import local_app
 
-    with local_app(settings, trains=purpose == "train") as (app, key):
-        client = AsyncClient("localhost", key, transport=httpx.ASGITransport(app), trust_env=False)
+    with local_app(settings, trains=purpose == "train") as app:
+        client = AsyncClient("localhost", transport=httpx.ASGITransport(app), trust_env=False)
         return asyncio.run(_with(client, action))
 
 
@@ -96,6 +96,7 @@ async def _with(
             return await action(client)
     except ClientError as error:
         refused = isinstance(error, ServerError) and error.status < 500 and error.status != 429
+        refused |= error.code == "no_serving_version"
         bad_input = (
             isinstance(error, JobFailedError)
             and error.job.error

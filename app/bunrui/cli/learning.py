@@ -21,6 +21,7 @@ from bunrui.cli.output import plain, print_json, print_table, warn, write_file
 from bunrui.errors import InputError, count
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.models import Metrics
+from bunrui.schemas.releases import Promotion
 from bunrui.schemas.training import Promote
 
 if TYPE_CHECKING:
@@ -51,8 +52,8 @@ def train(
         float | None, typer.Option(help="Seconds for auto.", show_default="30")
     ] = None,
     promote: Annotated[
-        Promote, typer.Option(help="Whether it takes the production alias.")
-    ] = "never",
+        Promote | None, typer.Option(help="Whether it takes the production alias.")
+    ] = None,
     fields: Fields = None,
     url: Url = None,
     data_dir: DataDir = None,
@@ -87,8 +88,7 @@ def train(
     if model.metrics is not None:
         _print_metrics(model.metrics)
     if job.promotion is not None:
-        verdict = "Promoted" if job.promotion.promoted else "Not promoted"
-        typer.echo(f"{verdict}. {plain(job.promotion.reason)}")
+        print_promotion(job.promotion, model.version)
     return warn(
         [
             *(f"Left out {column.name}: {column.reason}." for column in model.dropped),
@@ -160,6 +160,14 @@ def evaluate(
     for metrics in filter(None, (result.metrics, result.seen_metrics)):
         _print_metrics(metrics)
     return warn(result.warnings)
+
+
+def print_promotion(promotion: Promotion, version: int) -> None:
+    """A version that serves without being promoted needs no remark."""
+    if promotion.promoted or promotion.serving_version != version:
+        verdict = "Promoted" if promotion.promoted else "Not promoted"
+        typer.echo(f"{verdict}. {plain(promotion.reason)}")
+    warn(promotion.warnings)
 
 
 def _print_metrics(metrics: Metrics) -> None:

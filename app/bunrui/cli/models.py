@@ -1,12 +1,12 @@
 """models, promote, rollback, export and import."""
 
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import typer
 
 from bunrui.cli.connection import Url, call
-from bunrui.cli.learning import Version
+from bunrui.cli.learning import Version, print_promotion
 from bunrui.cli.options import AsJson, DataDir
 from bunrui.cli.output import plain, print_json, print_table, warn, write_file
 from bunrui.errors import ConflictError
@@ -97,6 +97,7 @@ def _print_alias(info: AliasInfo, as_json: bool) -> None:
         print_json(info)
     else:
         typer.echo(plain(f"{info.name}: {info.alias} is now version {info.version}"))
+        warn(info.warnings)
 
 
 @commands.command(rich_help_panel="Use")
@@ -136,6 +137,10 @@ def import_model(
     features: Annotated[
         int | None, typer.Option(help="A LIBSVM model's, if its file shows too few.")
     ] = None,
+    promote: Annotated[
+        Literal["never", "always"] | None,
+        typer.Option(help="Whether it takes the production alias."),
+    ] = None,
     url: Url = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -143,9 +148,13 @@ def import_model(
     """Add a version that was trained elsewhere."""
     model = name or files[0].name.partition(".")[0]
     info = call(
-        url, data_dir, lambda client: client.import_model(model, *files, features=features), "add"
+        url,
+        data_dir,
+        lambda client: client.import_model(model, *files, features=features, promote=promote),
+        "add",
     )
     if as_json:
         return print_json(info)
     typer.echo(f"{plain(info.name)} version {info.version}: {plain(info.algorithm)}")
+    print_promotion(info.promotion, info.version)
     return warn(info.warnings)

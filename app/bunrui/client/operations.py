@@ -14,11 +14,11 @@ from bunrui.client.progress import progress_bar
 from bunrui.schemas.datasets import DatasetInfo
 from bunrui.schemas.drift import Drift
 from bunrui.schemas.evaluation import Evaluation
-from bunrui.schemas.interchange import ExportFormat
+from bunrui.schemas.interchange import ExportFormat, ImportedVersion
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.models import ModelInfo, VersionInfo
 from bunrui.schemas.prediction import Extra, Prediction, Transformation
-from bunrui.schemas.releases import AliasInfo
+from bunrui.schemas.releases import AliasInfo, Removal
 
 Answer = TypeVar("Answer", bound=BaseModel)
 _FIRST_WAIT = 1
@@ -139,6 +139,11 @@ class Operations:
     def _version_path(self, model: str, version: int | str | None) -> Steps[str]:
         if version is None:
             version = (yield from self.model(model)).serving_version
+        if version is None:
+            raise ClientError(
+                f"No version of model {model!r} has been promoted; name a version, or promote one.",
+                "no_serving_version",
+            )
         return _path("models", model, "versions", version)
 
     def models(self) -> Steps[list[ModelInfo]]:
@@ -184,8 +189,13 @@ class Operations:
     def delete_model(self, name: str, *, force: bool = False) -> Steps[None]:
         yield from self._send("DELETE", _path("models", name), params={"force": force})
 
-    def delete_version(self, model: str, version: int | str) -> Steps[None]:
-        yield from self._send("DELETE", _path("models", model, "versions", version))
+    def delete_version(
+        self, model: str, version: int | str, *, force: bool = False
+    ) -> Steps[Removal | None]:
+        """If it was serving, the answer says which version does now."""
+        url = _path("models", model, "versions", version)
+        response = yield from self._send("DELETE", url, params={"force": force})
+        return Removal.model_validate_json(response.content) if response.content else None
 
     def export(
         self, model: str, version: int | str | None = None, *, format: ExportFormat = "bundle"
@@ -205,11 +215,15 @@ class Operations:
         return (yield from self._send("GET", url, params={"format": format})).content
 
     def import_model(
-        self, name: str, *files: File, features: int | None = None
-    ) -> Steps[VersionInfo]:
+        self,
+        name: str,
+        *files: File,
+        features: int | None = None,
+        promote: Literal["never", "always"] | None = None,
+    ) -> Steps[ImportedVersion]:
         """A bundle, a skops file, or a LIBSVM model with any range file."""
-        request = form(files, name=name, features=features)
-        return self._ask(VersionInfo, "POST", "/models/import", **request)
+        request = form(files, name=name, features=features, promote=promote)
+        return self._ask(ImportedVersion, "POST", "/models/import", **request)
 
     def create_dataset(
         self, /, data: Data, labels: Iterable[Any] | None = None, **fields: Any

@@ -10,13 +10,12 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, select
 from bunrui import calls
 from bunrui.jobs.queue import change_jobs, ended
 from bunrui.jobs.work import JobInputs, Lease, Outcome
-from bunrui.registry import aliases
+from bunrui.registry.arrivals import Intent, admit
 from bunrui.registry.artifacts import Artifact
-from bunrui.registry.lookups import VERSIONS
+from bunrui.registry.lookups import find_version, routes_of
 from bunrui.registry.models import add_version
-from bunrui.registry.routes import PRODUCTION
 from bunrui.registry.storage import Storage
-from bunrui.registry.tables import aliases as alias_rows, jobs, models, versions
+from bunrui.registry.tables import jobs, models, versions
 from bunrui.schemas.jobs import JobError
 from bunrui.schemas.releases import Promotion
 
@@ -124,11 +123,12 @@ class Leases:
 
 
 def _production(connection: Connection, name: str) -> tuple[int, Artifact, str] | None:
-    query = VERSIONS.join_from(versions, alias_rows, alias_rows.c.version_id == versions.c.id)
-    row = connection.execute(
-        query.where(models.c.name == name, alias_rows.c.name == PRODUCTION)
-    ).first()
-    return None if row is None else (row.number, Artifact(row.artifact, row.sha256), row.report)
+    """The serving version, whether or not it has the alias."""
+    routes = routes_of(connection, models.c.name == name).get(name)
+    if routes is None or routes.serving is None:
+        return None
+    row = find_version(connection, routes, routes.serving)
+    return row.number, Artifact(row.artifact, row.sha256), row.report
 
 
 def _add_result(connection: Connection, job: Row[Any], lease: Lease, outcome: Outcome) -> None:
@@ -136,17 +136,18 @@ def _add_result(connection: Connection, job: Row[Any], lease: Lease, outcome: Ou
     version_id, number = add_version(
         connection, job.name, outcome.report, outcome.artifact, job=job.id
     )
-    if promotion := outcome.promotion:
-        if job.promote == "if_better" and _production(connection, job.name) != lease.production:
-            promotion = Promotion(
-                promoted=False, reason="The production alias moved during the training."
-            )
-        promotion = aliases.promote(connection, job.name, number, promotion)
+    verdict = outcome.promotion
+    if job.promote == "if_better" and _production(connection, job.name) != lease.production:
+        verdict = Promotion(
+            promoted=False, reason="The serving version changed during the training."
+        )
+    intent = Intent(job.promote, job.keyless, job.number, job.overtaken_by)
+    promotion = admit(connection, job.name, number, intent, verdict)
     change_jobs(
         connection,
         jobs.c.id == job.id,
         **ended("succeeded"),
         progress=1.0,
         version_id=version_id,
-        promotion=promotion and promotion.model_dump(),
+        promotion=promotion.model_dump(),
     )

@@ -19,6 +19,7 @@ from bunrui.errors import (
 )
 from bunrui.jobs.work import JobInputs
 from bunrui.registry import audit
+from bunrui.registry.arrivals import Intent
 from bunrui.registry.files import Draft
 from bunrui.registry.models import version_by_id
 from bunrui.registry.paging import page_of
@@ -27,7 +28,6 @@ from bunrui.registry.storage import Storage
 from bunrui.registry.tables import jobs
 from bunrui.schemas.jobs import JobInfo, JobStatus
 from bunrui.schemas.models import Page
-from bunrui.schemas.training import Promote
 
 
 class Idempotency(NamedTuple):
@@ -69,11 +69,12 @@ class JobQueue:
         name: str,
         request: bytes,
         upload: Draft | None,
-        promote: Promote,
+        intent: Intent,
         once: Idempotency | None,
     ) -> str:
         job_id = uuid.uuid4().hex
-        row = {"id": job_id, "name": name, "status": "queued", "progress": 0.0, "promote": promote}
+        row = {"id": job_id, "name": name, "status": "queued", "progress": 0.0}
+        row |= {"promote": intent.promote, "keyless": intent.keyless}
         if once is not None:
             row |= {"idempotency_key": once.stored_key, "request_sha256": once.request_sha256}
         try:

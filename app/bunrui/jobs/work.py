@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
     report: str
     """A TrainingReport as JSON."""
     promotion: Promotion | None = None
+    """The verdict, for `if_better`."""
 
 
 class Work(Protocol):

@@ -1,17 +1,16 @@
 """Moves aliases, remembers the moves, and refuses those that would break callers."""
 
-import time
 import uuid
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import orjson
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, Row, delete, insert, or_, select, update
 
-from bunrui import calls
-from bunrui.errors import ConflictError, quote, quote_all
+from bunrui.errors import ConflictError, quote
 from bunrui.registry import audit
+from bunrui.registry.compatibility import check_replacement
 from bunrui.registry.lookups import find_model, find_version
+from bunrui.registry.moves import overtake_jobs, record_move, set_standing
 from bunrui.registry.paging import page_of
 from bunrui.registry.routes import PRODUCTION, ModelRoutes, no_alias
 from bunrui.registry.storage import Storage
@@ -24,7 +23,7 @@ from bunrui.schemas.releases import (
     AliasRequest,
     Canary,
     Move,
-    Promotion,
+    Removal,
     Shadow,
 )
 
@@ -41,21 +40,21 @@ class Aliases:
 
     def get(self, name: str, alias: str) -> AliasInfo:
         with self.storage.database.read() as connection:
-            return _info(connection, name, alias)
+            return _info(connection, name, alias, [])
 
     def history(self, name: str, alias: str, limit: int, cursor: int | None) -> Page[AliasMove]:
         with self.storage.database.read() as connection:
             model, routes = find_model(connection, name)
             moves = select(alias_moves).filter_by(model_id=model.id, alias=alias)
             rows, after = page_of(connection, moves, alias_moves.c.number, limit, cursor)
-        if not rows and cursor is None and alias not in routes.aliases:
+        if not rows and cursor is None and alias not in (PRODUCTION, *routes.aliases):
             raise no_alias(name, alias)
         return Page(items=[AliasMove(**row._asdict()) for row in rows], next=after)
 
     def set(self, name: str, alias: str, request: AliasRequest) -> AliasInfo:
         with self.storage.change() as connection:
-            _move(connection, name, alias, request, "set")
-            return _info(connection, name, alias)
+            warnings = move(connection, name, alias, request, "set")
+            return _info(connection, name, alias, warnings)
 
     def previous(self, name: str, alias: str) -> int:
         with self.storage.database.read() as connection:
@@ -66,17 +65,29 @@ class Aliases:
         with self.storage.change() as connection:
             last = _last_move(connection, name, alias)
             request = AliasRequest(version=last.previous, force=force)
-            _move(connection, name, alias, request, "rollback")
+            warnings = move(connection, name, alias, request, "rollback")
             undone = update(alias_moves).filter_by(number=last.number).values(undone=True)
             connection.execute(undone)
-            return _info(connection, name, alias)
+            return _info(connection, name, alias, warnings)
 
-    def delete(self, name: str, alias: str) -> None:
+    def delete(self, name: str, alias: str, force: bool) -> Removal | None:
+        """None if callers notice no more than that the alias is gone."""
         with self.storage.change() as connection:
-            model, routes = find_model(connection, name)
+            routes = find_model(connection, name)[1]
             previous = _current(routes, alias)
-            _replace(connection, model.id, alias, "delete", None, previous)
+            _clear(connection, routes, alias)
+            if alias == PRODUCTION:
+                set_standing(connection, routes, previous, "eligible")
+                overtake_jobs(connection, name, "the removal of the production alias")
+            after = find_model(connection, name)[1]
+            warnings = record_move(
+                connection, routes, alias, "delete", after.answering(alias), force
+            )
+            warnings += _ended_trial(routes, alias, None)
             audit.record(connection, "alias.delete", name, alias=alias, previous=previous)
+        if after.serving == routes.serving and not warnings:
+            return None
+        return Removal(serving_version=after.serving, warnings=warnings)
 
     def count_agreement(self, by_trial: Mapping[str, Tally]) -> None:
         with self.storage.database.write() as connection:
@@ -85,16 +96,49 @@ class Aliases:
                 connection.execute(update(trials).filter_by(id=trial_id).values(sums))
 
 
-def promote(connection: Connection, name: str, version: int, verdict: Promotion) -> Promotion:
-    """Carries out a training's verdict, in the transaction that adds its version."""
-    current = find_model(connection, name)[1].aliases.get(PRODUCTION)
-    if not verdict.promoted:
-        return verdict
-    try:
-        _move(connection, name, PRODUCTION, AliasRequest(version=version), "promote")
-    except ConflictError as refusal:
-        verdict = verdict.model_copy(update={"promoted": False, "reason": refusal.detail})
-    return verdict.model_copy(update={"production_version": current})
+def move(
+    connection: Connection, name: str, alias: str, request: AliasRequest, how: Move
+) -> list[str]:
+    """Returns the warnings. A refusal has written nothing."""
+    routes = find_model(connection, name)[1]
+    target = find_version(connection, routes, request.version)
+    tried = find_version(connection, routes, request.trial.version) if request.trial else None
+    warnings = [] if tried is None else check_replacement(target, tried, request.force)
+    if routes.aliases.get(alias) != target.number:
+        warnings += record_move(connection, routes, alias, how, target.number, request.force)
+    _clear(connection, routes, alias)
+    connection.execute(
+        insert(aliases).values(model_id=routes.model_id, name=alias, version_id=target.id)
+    )
+    if tried is not None:
+        connection.execute(
+            insert(trials).values(
+                id=uuid.uuid4().hex,
+                model_id=routes.model_id,
+                alias=alias,
+                version_id=tried.id,
+                share=request.canary.share if request.canary else 0.0,
+                **Tally()._asdict(),
+            )
+        )
+    if alias == PRODUCTION and how != "promote":
+        what = "a rollback" if how == "rollback" else "a move of the production alias"
+        overtake_jobs(connection, name, f"{what} to version {target.number}")
+    previous, asked = routes.answering(alias), request.model_dump(exclude_defaults=True)
+    audit.record(connection, f"alias.{how}", name, alias=alias, previous=previous, **asked)
+    return warnings + _ended_trial(routes, alias, request.trial)
+
+
+def _clear(connection: Connection, routes: ModelRoutes, alias: str) -> None:
+    connection.execute(delete(trials).filter_by(model_id=routes.model_id, alias=alias))
+    connection.execute(delete(aliases).filter_by(model_id=routes.model_id, name=alias))
+
+
+def _ended_trial(routes: ModelRoutes, alias: str, following: Shadow | None) -> list[str]:
+    trial = routes.trials.get(alias)
+    if trial is None or (following and following.version == trial.version):
+        return []
+    return [f"This ended the {'canary' if trial.share else 'shadow'} of version {trial.version}."]
 
 
 def _current(routes: ModelRoutes, alias: str) -> int:
@@ -105,10 +149,14 @@ def _current(routes: ModelRoutes, alias: str) -> int:
 
 def _last_move(connection: Connection, name: str, alias: str) -> Row[Any]:
     model, routes = find_model(connection, name)
-    _current(routes, alias)
+    if alias != PRODUCTION:  # whose history goes on while a version serves without it
+        _current(routes, alias)
     standing = select(alias_moves).filter_by(model_id=model.id, alias=alias, undone=False)
-    standing = standing.where(alias_moves.c.action != "rollback")
-    last = connection.execute(standing.order_by(alias_moves.c.number.desc()).limit(1)).first()
+    moves = alias_moves.c
+    # Putting the alias on the version that served anyway left nothing to undo.
+    changed = or_(moves.action == "delete", moves.version.is_distinct_from(moves.previous))
+    standing = standing.where(moves.action != "rollback", changed)
+    last = connection.execute(standing.order_by(moves.number.desc()).limit(1)).first()
     if last is None or last.previous is None:
         raise ConflictError(
             f"Alias {quote(alias)} has no earlier version to go back to.", code="no_history"
@@ -122,90 +170,9 @@ def _last_move(connection: Connection, name: str, alias: str) -> Row[Any]:
     return last
 
 
-def _move(connection: Connection, name: str, alias: str, request: AliasRequest, how: Move) -> None:
-    model, routes = find_model(connection, name)
-    previous, target = routes.aliases.get(alias), find_version(connection, routes, request.version)
-    tried = find_version(connection, routes, request.trial.version) if request.trial else None
-    if not request.force:
-        if previous is not None:
-            _require_same_input(find_version(connection, routes, previous), target)
-        if tried is not None:
-            _require_same_input(target, tried)
-    _replace(connection, model.id, alias, how, target, previous)
-    if tried is not None:
-        connection.execute(
-            insert(trials).values(
-                id=uuid.uuid4().hex,
-                model_id=model.id,
-                alias=alias,
-                version_id=tried.id,
-                share=request.canary.share if request.canary else 0.0,
-                **Tally()._asdict(),
-            )
-        )
-    asked = request.model_dump(exclude_defaults=True)
-    audit.record(connection, f"alias.{how}", name, alias=alias, previous=previous, **asked)
-
-
-def _replace(
-    connection: Connection,
-    model_id: int,
-    alias: str,
-    how: Move,
-    target: Row[Any] | None,
-    previous: int | None,
-) -> None:
-    connection.execute(delete(trials).filter_by(model_id=model_id, alias=alias))
-    connection.execute(delete(aliases).filter_by(model_id=model_id, name=alias))
-    if target is not None:
-        connection.execute(
-            insert(aliases).values(model_id=model_id, name=alias, version_id=target.id)
-        )
-    if (version := target and target.number) != previous:
-        connection.execute(
-            insert(alias_moves).values(
-                model_id=model_id,
-                alias=alias,
-                action=how,
-                version=version,
-                previous=previous,
-                undone=False,
-                at=time.time(),
-                actor=calls.actor.get(),
-            )
-        )
-
-
-def _require_same_input(old: Row[Any], new: Row[Any]) -> None:
-    if change := _breaking_change(orjson.loads(old.report), orjson.loads(new.report)):
-        raise ConflictError(
-            f"Version {new.number} would break the callers of version {old.number}: it {change}; "
-            "set the alias with force=true to move it anyway.",
-            code="incompatible_columns",
-        )
-
-
-def _breaking_change(old: dict[str, Any], new: dict[str, Any]) -> str | None:
-    """Callers may send vectors, so a column that is gone or has moved breaks them too."""
-    if bool(old["classes"]) != bool(new["classes"]):
-        return "is a classifier" if new["classes"] else "is a projection"
-    if old["input"] != new["input"]:
-        return f"takes {new['input']} rows, not {old['input']} rows"
-    before, after = ({c["name"]: c["type"] for c in of["columns"]} for of in (old, new))
-    for change, names in [
-        ("needs the new columns", [name for name in after if name not in before]),
-        ("lacks the columns", [name for name in before if name not in after]),
-        ("has another type for", [name for name in after if after[name] != before.get(name)]),
-        ("has moved the columns", [a for a, b in zip(after, before, strict=False) if a != b]),
-    ]:
-        if names:
-            return f"{change} {quote_all(names)}"
-    return None
-
-
-def _info(connection: Connection, name: str, alias: str) -> AliasInfo:
+def _info(connection: Connection, name: str, alias: str, warnings: list[str]) -> AliasInfo:
     routes = find_model(connection, name)[1]
-    info = AliasInfo(name=name, alias=alias, version=_current(routes, alias))
+    info = AliasInfo(name=name, alias=alias, version=_current(routes, alias), warnings=warnings)
     if trial := routes.trials.get(alias):
         row = connection.execute(select(trials).filter_by(id=trial.id)).one()
         rate = row.agreed / row.rows if row.rows else None

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from bunrui.errors import StorageError
 
-FORMAT = "2"
+FORMAT = "3"
 """The newest migration's revision."""
 
 

@@ -18,9 +18,14 @@ def routes_of(
     routes: dict[str, ModelRoutes] = {}
     numbered = select(models.c.name, versions.c.number).join_from(versions, models)
     numbered = numbered.where(true() if which is None else which)
-    stored = numbered.add_columns(versions.c.artifact, versions.c.sha256)
-    for name, number, key, digest in connection.execute(stored.order_by(versions.c.number)):
-        routes.setdefault(name, ModelRoutes(name)).artifacts[number] = Artifact(key, digest)
+    stored = numbered.add_columns(
+        models.c.id, versions.c.artifact, versions.c.sha256, versions.c.standing
+    ).order_by(versions.c.number)
+    for name, number, model_id, key, digest, standing in connection.execute(stored):
+        model = routes.setdefault(name, ModelRoutes(name, model_id))
+        model.artifacts[number] = Artifact(key, digest)
+        if standing == "eligible":
+            model.eligible.append(number)
     named = numbered.add_columns(aliases.c.name).join(
         aliases, aliases.c.version_id == versions.c.id
     )

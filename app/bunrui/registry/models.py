@@ -10,12 +10,14 @@ from bunrui.errors import ConflictError, quote, quote_all
 from bunrui.registry import audit
 from bunrui.registry.artifacts import Artifact
 from bunrui.registry.lookups import VERSIONS, find_model, find_version, routes_of
+from bunrui.registry.moves import record_move
 from bunrui.registry.paging import page_of
-from bunrui.registry.routes import ModelRoutes
+from bunrui.registry.routes import PRODUCTION, ModelRoutes
 from bunrui.registry.storage import Storage
 from bunrui.registry.tables import aliases, models, version_counters, versions
 from bunrui.schemas.models import ModelInfo, Page, VersionInfo
 from bunrui.schemas.prediction import VersionRef
+from bunrui.schemas.releases import Removal
 
 
 class Registry:
@@ -58,7 +60,9 @@ class Registry:
         for artifact in routes.artifacts.values():
             self.storage.files.artifacts.delete(artifact.key)
 
-    def delete_version(self, name: str, version: VersionRef) -> None:
+    def delete_version(self, name: str, version: VersionRef, force: bool) -> Removal | None:
+        """None unless it was serving, and the model remains."""
+        removal = None
         with self.storage.change() as connection:
             routes = find_model(connection, name)[1]
             row = find_version(connection, routes, version)
@@ -70,17 +74,27 @@ class Registry:
                     "move or remove them first.",
                     code="has_aliases",
                 )
+            if row.number == routes.serving and len(routes.artifacts) > 1:
+                heir = max(set(routes.eligible) - {row.number}, default=None)
+                warnings = record_move(
+                    connection, routes, PRODUCTION, "delete_version", heir, force
+                )
+                removal = Removal(serving_version=heir, warnings=warnings)
             connection.execute(delete(versions).where(versions.c.id == row.id))
             audit.record(connection, "version.delete", name, version=row.number)
             if len(routes.artifacts) == 1:
                 connection.execute(delete(models).where(models.c.id == row.model_id))
         self.storage.files.artifacts.delete(row.artifact)
+        return removal
 
 
 def add_version(
     connection: Connection, name: str, report: str, artifact: Artifact, **origin: str
 ) -> tuple[int, int]:
-    """Returns the new row's id and the version's number. `connection` is a `Storage.change`."""
+    """Returns the new row's id and the version's number. `connection` is a `Storage.change`.
+
+    The version is held until `arrivals.admit` has decided on it.
+    """
     now, counter = time.time(), version_counters.c
     number = connection.scalar(
         update(version_counters)
@@ -115,7 +129,7 @@ def _model_info(row: Row[Any], routes: ModelRoutes) -> ModelInfo:
     return ModelInfo(
         name=row.name,
         aliases=routes.aliases,
-        serving_version=routes.resolve(None),
+        serving_version=routes.serving,
         latest_version=max(routes.artifacts),
         version_count=len(routes.artifacts),
         created_at=row.created_at,

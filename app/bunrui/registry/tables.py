@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData()
@@ -53,6 +54,7 @@ versions = Table(
     Column("sha256", String(64), nullable=False),
     Column("created_at", Double, nullable=False),
     Column("report", Text, nullable=False),
+    Column("standing", String(20), nullable=False, server_default="held"),
     UniqueConstraint("model_id", "number"),
     sqlite_autoincrement=True,
 )
@@ -118,6 +120,8 @@ jobs = Table(
     Column("promotion", JSON(none_as_null=True)),
     Column("idempotency_key", String(64), index=True, unique=True),
     Column("request_sha256", String(64)),
+    Column("keyless", Boolean, nullable=False, server_default=false()),
+    Column("overtaken_by", String(100)),
     sqlite_autoincrement=True,
 )
 

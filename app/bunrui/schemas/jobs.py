@@ -27,7 +27,7 @@ class JobInfo(BaseModel):
     stage: str | None = Field(description="What a running job is doing.")
     error: JobError | None
     model: VersionInfo | None = Field(description="The version made, unless it has been deleted.")
-    promotion: Promotion | None = Field(description="What came of `promote`, if it was asked for.")
+    promotion: Promotion | None = Field(description="Whether the version made serves, and why.")
     retries: int = Field(description="How often it started again after a crash or an outage.")
     created_at: datetime
     started_at: datetime | None

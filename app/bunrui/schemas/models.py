@@ -140,7 +140,7 @@ class VersionInfo(TrainingReport, _VersionKey):
 class ModelInfo(BaseModel):
     name: str
     aliases: dict[str, int]
-    serving_version: int = Field(description="The version that answers when none is named.")
+    serving_version: int | None = Field(description="The one that answers when none is named.")
     latest_version: int
     version_count: int
     created_at: datetime

@@ -18,7 +18,7 @@ Kept: TypeAlias = Annotated[
 class ModelRequest(ReadOptions):
     model: Name
     version: VersionRef | None = Field(
-        None, description="A number or an alias. By default `production` if set, else the newest."
+        None, description="A number or an alias. By default the serving version."
     )
     rows: Rows | None = Field(
         None, description="Vectors in the order of the model's columns, objects or items."

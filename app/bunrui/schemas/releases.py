@@ -9,7 +9,7 @@ from bunrui.schemas.fields import CLOSED, Share
 from bunrui.schemas.training import Metric
 
 VersionNumber: TypeAlias = Annotated[StrictInt, Field(ge=1, lt=2**31)]
-Move: TypeAlias = Literal["set", "promote", "rollback", "delete"]
+Move: TypeAlias = Literal["set", "promote", "rollback", "delete", "newest", "delete_version"]
 
 
 class Shadow(BaseModel):
@@ -61,6 +61,14 @@ class AliasInfo(BaseModel):
     canary: Canary | None = None
     shadow: Shadow | None = None
     agreement: Agreement | None = None
+    warnings: list[str] = Field([], description="Of the move that this answers.")
+
+
+class Removal(BaseModel):
+    """What callers will notice of a deleted alias or version."""
+
+    serving_version: int | None
+    warnings: list[str]
 
 
 class AliasMove(BaseModel):
@@ -81,9 +89,11 @@ class Comparison(BaseModel):
 
 
 class Promotion(BaseModel):
-    """What came of a training's `promote`."""
+    """Whether a new version serves, and why."""
 
-    promoted: bool
+    promoted: bool = Field(description="Whether it took the `production` alias.")
     reason: str
-    production_version: int | None = Field(None, description="The one that had the alias before.")
+    production_version: int | None = Field(None, description="The one that served before.")
+    serving_version: int | None = Field(None, description="The one that served afterwards.")
+    warnings: list[str] = []
     comparison: Comparison | None = None

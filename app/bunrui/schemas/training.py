@@ -112,7 +112,9 @@ class TrainRequest(TableOptions, GivenRows):
     threshold: Threshold | None = Field(
         None, description='Where to cut its probability: a number, "f1", "auto" or {"recall": 0.9}.'
     )
-    promote: Promote = Field("never", description="Whether it takes the `production` alias.")
+    promote: Promote | None = Field(
+        None, description="Whether it takes the `production` alias. With `never` it does not serve."
+    )
     compare_on: str | None = Field(
         None, max_length=100, description="A data set's id, for `if_better` to compare on."
     )

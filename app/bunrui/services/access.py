@@ -11,8 +11,10 @@ _LOCAL = Caller("local", "admin")
 
 class Access:
     def __init__(self, watch: Watch, admin_key: str | None) -> None:
-        self.watch, self.admin_name = watch, "BUNRUI_API_KEY"
+        self.watch = watch
         self._admin = admin_key and key_digest(admin_key.encode())
+        self.operator: Caller | None = None
+        """Who makes every call, in a command that works straight on the storage."""
 
     @property
     def is_open(self) -> bool:
@@ -20,13 +22,13 @@ class Access:
         return not (self._admin or self.watch.snapshot.callers)
 
     def caller(self, key: bytes | None) -> Caller | None:
-        if self.is_open:
-            return _LOCAL
+        if self.operator or self.is_open:
+            return self.operator or _LOCAL
         if key is None:
             return None
         # Comparing digests leaks nothing by its timing: nobody can steer a digest.
         if (digest := key_digest(key)) == self._admin:
-            return Caller(self.admin_name, "admin")
+            return Caller("BUNRUI_API_KEY", "admin")
         return self.watch.snapshot.callers.get(digest)
 
 

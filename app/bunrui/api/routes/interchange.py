@@ -8,8 +8,8 @@ from bunrui.api.answers import download
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import form_body
 from bunrui.api.routes.parameters import ModelName, Version
-from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportRequest
-from bunrui.schemas.models import VersionInfo
+from bunrui.api.security import require_scope
+from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportedVersion, ImportRequest
 from bunrui.services.container import Services
 from bunrui.services.releases.transfer import export_version, import_version
 
@@ -38,10 +38,13 @@ def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
         status_code=201,
         openapi_extra=form_body(ImportRequest, "A bundle, a LIBSVM model or a skops file."),
     )
-    async def import_model(request: Request, response: Response) -> VersionInfo:
+    async def import_model(request: Request, response: Response) -> ImportedVersion:
         """Add a version that was trained elsewhere."""
         asked, upload = await bodies.files(request, ImportRequest)
-        info = await asyncio.to_thread(import_version, services.storage, asked, upload)
+        if asked.promote == "always":
+            require_scope(request, "admin", "promote")
+        keyless = services.access.is_open
+        info = await asyncio.to_thread(import_version, services.storage, asked, upload, keyless)
         path = f"/models/{quote(info.name)}/versions/{info.version}"
         response.headers["Location"] = request.scope.get("root_path", "") + path
         return info

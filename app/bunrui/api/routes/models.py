@@ -1,8 +1,9 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 
 from bunrui.api.routes.parameters import ModelName, PageQuery, Version, example
+from bunrui.api.routes.removals import REMOVAL, Force, removal_response
 from bunrui.api.security import Guards, has_scope
 from bunrui.registry.models import Registry
 from bunrui.schemas.fields import Name
@@ -32,10 +33,14 @@ def model_routes(registry: Registry, guards: Guards) -> APIRouter:
         """One version, by number or alias."""
         return _as_seen_by(request, registry.get_version(name, version))
 
-    @router.delete("/{name}/versions/{version}", status_code=204, dependencies=guards.admin)
-    def delete_version(name: Annotated[Name, example("plane")], version: Version) -> None:
+    @router.delete(
+        "/{name}/versions/{version}", status_code=204, responses=REMOVAL, dependencies=guards.admin
+    )
+    def delete_version(
+        name: Annotated[Name, example("plane")], version: Version, force: Force = False
+    ) -> Response:
         """Delete a version that no alias points at. The model goes with its last version."""
-        registry.delete_version(name, version)
+        return removal_response(registry.delete_version(name, version, force))
 
     @router.delete("/{name}", status_code=204, dependencies=guards.admin)
     def delete_model(

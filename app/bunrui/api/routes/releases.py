@@ -1,11 +1,12 @@
 import asyncio
 from typing import Annotated, TypeAlias
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request, Response
 
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import ALIAS_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, PageQuery, example
+from bunrui.api.routes.removals import REMOVAL, Force, removal_response
 from bunrui.api.security import Guards
 from bunrui.schemas.fields import Name, NewAlias
 from bunrui.schemas.models import Page
@@ -13,7 +14,6 @@ from bunrui.schemas.releases import AliasInfo, AliasMove, AliasRequest
 from bunrui.services.releases.aliases import Releases
 
 Alias: TypeAlias = Annotated[Name, example("production")]
-Force: TypeAlias = Annotated[bool, Query(description="Move it even if the columns differ.")]
 
 
 def release_routes(releases: Releases, guards: Guards, bodies: BodyReader) -> APIRouter:
@@ -50,8 +50,10 @@ def release_routes(releases: Releases, guards: Guards, bodies: BodyReader) -> AP
         """Back to the version before. Each call goes one further back."""
         return releases.roll_back(name, alias, force)
 
-    @router.delete("", status_code=204, dependencies=guards.admin, tags=["Models"])
-    def delete_alias(name: ModelName, alias: Alias) -> None:
-        releases.aliases.delete(name, alias)
+    @router.delete(
+        "", status_code=204, responses=REMOVAL, dependencies=guards.admin, tags=["Models"]
+    )
+    def delete_alias(name: ModelName, alias: Alias, force: Force = False) -> Response:
+        return removal_response(releases.aliases.delete(name, alias, force))
 
     return router

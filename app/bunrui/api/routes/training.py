@@ -35,7 +35,7 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
     ) -> JobInfo:
         """Train and validate a new version of a model."""
         async with bodies.storing(request, TrainRequest, trainer.queue.inputs.files) as parsed:
-            if parsed[0].promote != "never":
+            if parsed[0].promote not in (None, "never"):
                 require_scope(request, "admin", "promote")
             job_id = await asyncio.to_thread(trainer.submit, *parsed, idempotency_key)
         wait = parsed[0].wait

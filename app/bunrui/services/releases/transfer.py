@@ -3,11 +3,12 @@
 from bunrui.errors import needs_extra
 from bunrui.model.model import Model
 from bunrui.model.stored import state_of
+from bunrui.registry.arrivals import Intent, admit
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.models import add_version, version_by_id
 from bunrui.registry.storage import Storage
-from bunrui.schemas.interchange import ExportFormat, ImportRequest
-from bunrui.schemas.models import TrainingReport, VersionInfo
+from bunrui.schemas.interchange import ExportFormat, ImportedVersion, ImportRequest
+from bunrui.schemas.models import TrainingReport
 
 
 def export_version(model: Model, report: TrainingReport, kind: ExportFormat) -> bytes:
@@ -25,12 +26,17 @@ def export_version(model: Model, report: TrainingReport, kind: ExportFormat) -> 
     return write_onnx(model)
 
 
-def import_version(storage: Storage, request: ImportRequest, upload: bytes) -> VersionInfo:
+def import_version(
+    storage: Storage, request: ImportRequest, upload: bytes, keyless: bool
+) -> ImportedVersion:
     from bunrui.interchange.uploads import read_model
 
     model, report, source = read_model(upload, request.features)
     artifact = ArtifactStore(storage.files.artifacts).save(state_of(model))
     with storage.change() as connection:
         stored = report.model_dump_json()
-        version_id, _ = add_version(connection, request.name, stored, artifact, imported=source)
-        return version_by_id(connection, version_id)
+        version_id, number = add_version(
+            connection, request.name, stored, artifact, imported=source
+        )
+        promotion = admit(connection, request.name, number, Intent(request.promote, keyless))
+        return ImportedVersion(**dict(version_by_id(connection, version_id)), promotion=promotion)

@@ -120,8 +120,6 @@ class TrainingWork:
                 )
         elif request.promote == "if_better":
             promotion = Promotion(promoted=True, reason="There was no production version to beat.")
-        elif request.promote == "always":
-            promotion = Promotion(promoted=True, reason="The request said always.")
         table = Source(lambda: incumbent.reading(read(), request) if incumbent else read(), sha256)
         result, summary = train(
             request, table, like, Stages(report, self._executor, self.limits.memory_mb)

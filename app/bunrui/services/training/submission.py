@@ -4,17 +4,20 @@ import asyncio
 import hashlib
 import time
 from collections.abc import AsyncIterator
+from typing import Any
 
 from bunrui.data.sources import require_one_source, with_defaults
 from bunrui.errors import InputError, UnavailableError
 from bunrui.fitting.memory import require_memory
 from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.jobs.queue import Idempotency, JobQueue
+from bunrui.registry.arrivals import Intent
 from bunrui.registry.datasets import DatasetStore
 from bunrui.registry.files import Draft
 from bunrui.registry.models import Registry
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.access import Access
 from bunrui.services.serving.cache import ModelCache
 from bunrui.services.training.job import Context
 
@@ -25,14 +28,15 @@ _WORKER_ANSWERS_WITHIN = 10
 
 class Trainer:
     def __init__(
-        self, queue: JobQueue, dispatcher: Dispatcher, datasets: DatasetStore, models: ModelCache
+        self,
+        queue: JobQueue,
+        dispatcher: Dispatcher,
+        datasets: DatasetStore,
+        models: ModelCache,
+        access: Access,
     ) -> None:
-        self.queue, self.dispatcher, self.datasets, self.models = (
-            queue,
-            dispatcher,
-            datasets,
-            models,
-        )
+        self.queue, self.dispatcher, self.datasets = queue, dispatcher, datasets
+        self.models, self.access = models, access
 
     def submit(
         self, request: TrainRequest, source: bytes, upload: Draft | None, key: str | None = None
@@ -62,7 +66,8 @@ class Trainer:
 
             check_request(completed)
         order = context.model_dump_json().encode() + b"\n" + source
-        return self.queue.submit(request.name, order, upload, request.promote, once)
+        intent = Intent(request.promote, self.access.is_open)
+        return self.queue.submit(request.name, order, upload, intent, once)
 
     def _context(self, request: TrainRequest) -> Context:
         context = Context()
@@ -75,7 +80,7 @@ class Trainer:
                 include={"algorithm", "scale", "seed"}
             )
             if with_defaults(request, context.defaults).algorithm == earlier.algorithm:
-                context.defaults["params"] = earlier.params
+                context.defaults["params"] = _unseeded(earlier.params, earlier.seed)
         if request.dataset:
             context.manifest = self.datasets.manifest(request.dataset)
             context.defaults |= context.manifest.options
@@ -115,6 +120,20 @@ class Trainer:
         async for job in self.follow(job_id, seconds):
             last = job
         return last
+
+
+def _unseeded(params: Any, seed: int) -> Any:
+    """Without the copies of `seed` that learners and kernels took, so that they take it anew."""
+    if isinstance(params, list):
+        return [_unseeded(part, seed) for part in params]
+    if not isinstance(params, dict):
+        return params
+    copy = "seed" if "type" in params else "random_state"  # a kernel has a type
+    return {
+        name: _unseeded(value, seed)
+        for name, value in params.items()
+        if (name, value) != (copy, seed)
+    }
 
 
 def _digest(request: TrainRequest, upload: Draft | None) -> str:

@@ -5,20 +5,30 @@ import { driftAndTraffic } from "../parts/drift.js";
 import { deleteButton, promoteButton, rollbackButton } from "../parts/releases.js";
 import { badges, card, heading, lazily, table } from "../widgets.js";
 
+const MOVES = {
+  set: "Set",
+  promote: "Promoted on arrival",
+  rollback: "Rolled back",
+  delete: "Alias removed",
+  newest: "Served on arrival",
+  delete_version: "Version deleted",
+};
+
 export async function modelPage(signal, name) {
   const [model, page] = await Promise.all([get(path`models/${name}`, signal), get(path`models/${name}/versions?limit=200`, signal)]);
-  const serving = await get(path`models/${name}/versions/${model.serving_version}`, signal);
-  const why = model.aliases.production ? "is in production" : "answers requests, because it is the newest and none is promoted";
-  const tracksDrift = may("train") && serving.classes.length > 0 && !serving.imported_from;
+  const serving = model.serving_version && (await get(path`models/${name}/versions/${model.serving_version}`, signal));
+  const why = model.aliases.production ? "is in production" : "answers requests, because none is promoted";
+  const status = serving ? `Version ${serving.version} ${why}.` : "None answers requests until you promote it.";
+  const tracksDrift = may("train") && serving && serving.classes.length > 0 && !serving.imported_from;
   return [
     heading(
       name,
-      `${count(model.version_count, "version")}. Version ${serving.version} ${why}.`,
-      h("a.button.primary", { href: path`#/models/${name}/versions/${serving.version}/try` }, "Try it"),
+      `${count(model.version_count, "version")}. ${status}`,
+      serving && h("a.button.primary", { href: path`#/models/${name}/versions/${serving.version}/try` }, "Try it"),
       deleteButton("Delete model", `${name} and all its versions`, path`models/${name}?force=true`, "#/"),
     ),
     versionsCard(name, page),
-    may("train") && model.aliases.production && card("Production", lazily(h("div.stack"), () => production(name, signal))),
+    may("train") && card("Production", lazily(h("div.stack"), () => production(model, signal))),
     tracksDrift && card("Traffic and drift", driftAndTraffic(name, signal)),
   ];
 }
@@ -46,15 +56,14 @@ function versionsCard(name, { items, next }) {
   );
 }
 
-async function production(name, signal) {
+async function production({ name, aliases }, signal) {
   const url = path`models/${name}/aliases/production`;
-  const [{ canary, shadow, agreement }, { items }] = await Promise.all([get(url, signal), get(`${url}/history?limit=10`, signal)]);
+  const [{ canary, shadow, agreement }, { items }] = await Promise.all([aliases.production ? get(url, signal) : {}, get(`${url}/history?limit=10`, signal)]);
   const role = canary ? `a canary for ${percent(canary.share)} of requests` : "a shadow";
-  const verbs = { set: "Set", promote: "Promoted by its training", rollback: "Rolled back", delete: "Removed" };
-  const moves = items.map((move) => [when(move.at), verbs[move.action], move.previous ?? "–", move.version ?? "–", move.actor]);
+  const moves = items.map((move) => [when(move.at), MOVES[move.action], move.previous ?? "–", move.version ?? "–", move.actor]);
   return [
     agreement && h("p.notice", `Version ${(canary ?? shadow).version} is ${role}. Agreement: ${percent(agreement.rate)} of ${count(agreement.rows, "row")}.`),
     moves.length ? table(["When", "What", "#From", "#To", "By"], moves) : h("p.muted", "No move has been recorded."),
-    items[0]?.previous && h("div", rollbackButton(name)),
+    items.some((move) => move.previous && move.previous !== move.version) && h("div", rollbackButton(name)),
   ];
 }

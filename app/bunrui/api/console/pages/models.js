@@ -32,7 +32,7 @@ function watched(job, place, signal) {
 function listing(element, { items, next }, signal) {
   const rows = items.map((model) => [
     h("a", { href: path`#/models/${model.name}` }, clipped(model.name)),
-    h("a", { href: path`#/models/${model.name}/versions/${model.serving_version}` }, `Version ${model.serving_version}`),
+    model.serving_version ? h("a", { href: path`#/models/${model.name}/versions/${model.serving_version}` }, `Version ${model.serving_version}`) : "None",
     badges(Object.entries(model.aliases).map(([alias, version]) => `${alias}: ${version}`)),
     model.version_count,
     when(model.created_at),
