@@ -39,7 +39,10 @@ def test_every_command_works_straight_on_a_data_directory(table, tmp_path):
     run("keys", "create", "someone")  # keys guard the server, and not its own files
     assert run("export", "flowers").stdout == "flowers.bunrui.zip\n"
     assert "already there" in run("export", "flowers", status=2).stderr
-    assert run("import", "flowers.bunrui.zip").stdout == "flowers version 2: svm\n"
+    assert run("import", "flowers.bunrui.zip").stdout.splitlines() == [
+        "flowers version 2: svm",
+        "Not promoted. Version 1 goes on serving, as the request had no promote.",
+    ]
     run("promote", "flowers", 1)
     assert run("predict", "flowers", "-", input=table.read_text()).stdout.splitlines()[:2] == [
         "label",

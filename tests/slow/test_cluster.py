@@ -140,8 +140,8 @@ def test_other_replicas_hear_of_a_change(whole):
     for _ in range(2):
         one.train("moved", "knn", **XOR)
         other.predict("moved", rows=[[0, 1]])  # a new model needs no wait
-    one.set_alias("moved", 1)
-    eventually(lambda: other.predict("moved", rows=[[0, 1]])["version"] == 1)
+    one.set_alias("moved", 2)
+    eventually(lambda: other.predict("moved", rows=[[0, 1]])["version"] == 2)
     with other.client(one.cli("keys", "create", "brief").stdout.strip()) as http:
         eventually(lambda: http.get("/models").status_code == 200)
         one.cli("keys", "revoke", "brief")

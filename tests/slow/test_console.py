@@ -202,3 +202,16 @@ def test_a_blend_lists_its_members(page, visit, server, name):
     server.train(name, "blend", **data, params={"members": members})
     visit(server, f"models/{name}/versions/1")
     expect(page.get_by_role("row").filter(has_text="svm (rbf)")).to_contain_text("0.25")
+
+
+def test_a_model_that_does_not_serve_is_promoted_with_a_warning(page, visit, server, name):
+    for labels in ("aabb", "aacc"):
+        server.train(name, "knn", rows=[[0], [1], [8], [9]], labels=[*labels], promote="never")
+    visit(server, f"models/{name}")
+    expect(page.get_by_text("None answers requests")).to_be_visible()
+    press(page, "Promote", confirm="Promote")
+    expect(page.get_by_text("Version 2 is in production")).to_be_visible()
+    press(page, "Promote", confirm="Promote")
+    expect(page.get_by_role("dialog")).to_contain_text("adds 'b' and lacks 'c'")
+    press(page, "Close")
+    expect(page.get_by_text("Version 1 is in production")).to_be_visible()
