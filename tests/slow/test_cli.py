@@ -39,7 +39,10 @@ def test_every_command_works_straight_on_a_data_directory(table, tmp_path):
     run("keys", "create", "someone")  # keys guard the server, and not its own files
     assert run("export", "flowers").stdout == "flowers.bunrui.zip\n"
     assert "already there" in run("export", "flowers", status=2).stderr
-    assert run("import", "flowers.bunrui.zip").stdout == "flowers version 2: svm\n"
+    assert run("import", "flowers.bunrui.zip").stdout.splitlines() == [
+        "flowers version 2: svm",
+        "Not promoted. Version 1 goes on serving, as the request had no promote.",
+    ]
     run("promote", "flowers", 1)
     assert run("predict", "flowers", "-", input=table.read_text()).stdout.splitlines()[:2] == [
         "label",
@@ -91,3 +94,16 @@ def test_ctrl_c_cancels_the_training(server, name, tmp_path):
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 130
     assert server.job(job["id"])["status"] == "cancelled"
+
+
+def test_without_a_server_only_keys_keep_a_new_version_from_serving(table, tmp_path):
+    local = Server(tmp_path / "models", shared={})
+
+    def train(*options):
+        return local.cli("train", table, "-n", "m", "-t", "kind", "-a", "knn", *options).stdout
+
+    assert "Not promoted" in train("--promote", "never")
+    assert "promote one" in local.cli("export", "m", status=2, cwd=tmp_path).stderr
+    assert "Not promoted" not in train() + train()
+    local.cli("keys", "create", "shop")
+    assert "Version 3 goes on serving" in train()

@@ -120,7 +120,9 @@ class TrainRequest(TableOptions, GivenRows):
     costs: dict[str, dict[str, Annotated[NonNegative, Field(le=1e15)]]] | None = Field(
         None, description="True class → wrong label → its cost. Other mistakes cost 1."
     )
-    promote: Promote = Field("never", description="Whether it takes the `production` alias.")
+    promote: Promote | None = Field(
+        None, description="Whether it takes the `production` alias. With `never` it does not serve."
+    )
     compare_on: str | None = Field(
         None, max_length=100, description="A data set's id, for `if_better` to compare on."
     )
