@@ -80,7 +80,8 @@ def independent(random):
     age, weekend = random.integers(18, 80, size), hours // 24 % 7 > 4
     terms = [features[:, 0], features[:, 1] * features[:, 2], random.normal(size=120)[shop]]
     terms += [plan - 1.5, (age - 49) / 18, weekend - 0.3, random.normal(size=size)]
-    margins = random.random(len(terms)) @ np.array(terms) - random.choice([0, 0, 1.5])
+    margins = random.random(len(terms)) @ np.array(terms)
+    margins -= np.quantile(margins, random.choice([0.5, 0.5, 0.9]))
     columns = {"signed up": _days(hours), "shop": [f"s{at}" for at in shop], "age": age}
     frame = _frame(features, margins, **columns, plan=np.array([*"wxyz"])[plan])
     by = random.choice(["", "", "label", "signed up", "age", "plan", "shop"])
@@ -95,3 +96,9 @@ def plain(random, size, positives=0.5):
     features = random.normal(size=(size, 4))
     margins = features[:, 0] + features[:, 1] * features[:, 2] + random.normal(0, 0.7, size)
     return _frame(features, margins - np.quantile(margins, 1 - positives))
+
+
+def fraud(random, size):
+    """About 2% of the rows are "yes"."""
+    features = random.normal(size=(size, 4))
+    return _frame(features, features @ [1.5, 1, -0.5, 0] + random.logistic(size=size) - 5.4)

@@ -128,3 +128,48 @@ def test_compare_on_names_the_rows_to_compare_on(server, name):
     assert promotion["promoted"] and 0 < comparison["interval"][0] < comparison["difference"]
     assert "if_better" in problem(server.post("/train", new, **fields), 422)["detail"]
     problem(server.post("/train", new, **fields | {"compare_on": "none"}, promote="if_better"), 404)
+
+
+def test_wrong_labels_lead_the_mistakes(server, name):
+    labels = ["=low"] * 30 + ["high"] * 30
+    labels[4], labels[57], labels[0] = "high", "=low", ""
+    file = "size,label\n" + "".join(f"{at}.5,{label}\n" for at, label in enumerate(labels))
+    server.train(name, "logistic", file=file.encode())
+    path = f"/models/{name}/versions/1"
+    worst = server.get(f"{path}/mistakes", limit=2)["items"]
+    assert {(m["row"], m["label"], m["predicted"]) for m in worst} == {
+        (4, "high", "=low"),
+        (57, "=low", "high"),
+    }
+    assert (
+        0.5
+        < worst[1]["probability"]
+        <= worst[0]["probability"]
+        == pytest.approx(1 - worst[0]["label_probability"])
+    )
+    as_csv = server.http.get(f"{path}/mistakes", headers={"Accept": "text/csv"}).text
+    assert "\r\n57,'=low,high,0." in as_csv
+    assert server.get(f"{path}/thresholds") == server.get(path)["thresholds"]
+    server.train(name, "logistic", file=file.encode(), validation="none")
+    for route in ("mistakes", "thresholds"):
+        problem(server.http.get(f"/models/{name}/versions/2/{route}"), 422)
+
+
+def test_evaluation_by_a_column_and_under_another_threshold(server, name):
+    old, new = (plain(np.random.default_rng(seed), 300) for seed in range(2))
+    server.train(name, "fisher", file=csv_of(old).encode(), positive="yes")
+    file = csv_of(
+        new.assign(shop=np.resize(["North", "north", "North", "South", ""], 300))
+    ).encode()
+    labels = np.array(server.predict(name, file=file, threshold=0.3)["labels"])
+    answer = evaluate(server, name, file=file, by="shop", threshold=0.3).json()
+    right = (labels == new.label).to_numpy().reshape(-1, 5)
+    found = {of["value"]: (of["rows"], of["metrics"]["accuracy"]) for of in answer["by"]}
+    assert found == {
+        "North": (180, right[:, :3].mean()),
+        "South": (60, right[:, 3].mean()),
+        None: (60, right[:, 4].mean()),
+    }
+    recall = np.mean(labels[new.label == "yes"] == "yes")
+    assert answer["metrics"]["at_threshold"]["recall"] == pytest.approx(recall)
+    assert "'town'" in problem(evaluate(server, name, file=file, by="town"), 422)["detail"]

@@ -1,11 +1,16 @@
 """A prediction as a response."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
 import orjson
-from fastapi import Response
+from fastapi import Request, Response
+from pydantic import BaseModel
+
+from bunrui.api.security import header
+from bunrui.data.csv_output import write_csv
 
 
 def json_response(answer: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
@@ -20,6 +25,17 @@ def answer_headers(answer: dict[str, Any]) -> dict[str, str]:
         "Bunrui-Warnings": json.dumps([warning[:200] for warning in answer["warnings"][:3]]),
         "X-Content-Type-Options": "nosniff",
     }
+
+
+def wants_csv(request: Request) -> bool:
+    accepted = (header(request.scope, b"accept") or b"").lower()
+    return b"text/csv" in accepted.partition(b"application/json")[0]
+
+
+def table_response(rows: Sequence[BaseModel], kind: type[BaseModel]) -> Response:
+    columns = [(name, [getattr(row, name) for row in rows]) for name in kind.model_fields]
+    headers = {"X-Content-Type-Options": "nosniff"}
+    return Response(write_csv(columns), headers=headers, media_type="text/csv")
 
 
 def download(content: bytes, filename: str, media_type: str) -> Response:

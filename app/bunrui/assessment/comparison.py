@@ -25,12 +25,15 @@ def compared(
     theirs: Answers,
     positive: int | None,
     clusters: Array,
+    costs: Array | None = None,
+    weights: Array | None = None,
 ) -> Comparison:
     """A paired test for any metric: the jackknife, which leaves out whole clusters in turn."""
 
     def scores(rows: Array | slice) -> list[float]:
+        terms = positive, costs, None if weights is None else weights[rows]
         return [
-            quality(metric, targets[rows], of.predicted[rows], of.probabilities[rows], positive)
+            quality(metric, targets[rows], of.predicted[rows], of.probabilities[rows], *terms)
             for of in (ours, theirs)
         ]
 

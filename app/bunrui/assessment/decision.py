@@ -42,7 +42,7 @@ class Decision:
     positive: int | None = None
     threshold: float | None = None
     costs: Array | None = None
-    """[true][label]. The label is the one of least expected cost; of two, `threshold` says which."""
+    """[true][label]. The label has the least expected cost; of two, `threshold` says which."""
     own_probabilities: list[Array] | None = None
     """For each class, its held-out rows' probabilities of it, sorted. None if uncalibrated."""
 
@@ -59,10 +59,10 @@ class Decision:
         decision = cls(calibration=calibration, positive=policy.positive)
         shares = calibration.probabilities(evidence)
         if policy.costs is not None:
-            decision = decision.with_costs(policy.costs)
+            decision = decision._with_costs(policy.costs)
         elif policy.threshold == "auto":
             decision = decision._for_uneven_classes(best, shares, targets, policy.frequencies)
-        elif policy.threshold is not None:
+        if policy.threshold not in (None, "auto"):
             found = targets == policy.positive
             cut = chosen_cut(shares[:, policy.positive], found, policy)[0]
             decision = replace(decision, threshold=cut)
@@ -75,7 +75,7 @@ class Decision:
         kept = [np.sort(of[:: 1 + len(of) // most]) for of in by_class]
         return replace(decision, own_probabilities=kept)
 
-    def with_costs(self, costs: Array) -> Self:
+    def _with_costs(self, costs: Array) -> Self:
         if self.positive is None:
             return replace(self, costs=costs)
         alarm, miss = (

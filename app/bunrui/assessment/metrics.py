@@ -7,7 +7,7 @@ import numpy as np
 
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.fields import Label
-from bunrui.schemas.models import ClassMetrics, Metrics
+from bunrui.schemas.models import AtThreshold, ClassMetrics, Metrics
 from bunrui.schemas.training import Metric
 
 _Z = 1.959964
@@ -108,7 +108,7 @@ def quality(
 
 
 def row_worth(right: Array, groups: Array, weights: Array | None = None) -> float:
-    """Rows count for less if a group's are right or wrong together, or if a few outweigh the rest."""
+    """Rows count for less if a group's are right or wrong together, or a few outweigh the rest."""
     shares = np.ones(len(right)) if weights is None else weights / weights.mean()
     apart = right - np.average(right, weights=shares)
     together = float((np.bincount(groups, shares * apart) ** 2).sum())
@@ -147,6 +147,7 @@ def metrics_of(
         float(np.average(right, weights=weights)),
     )
     confusion = np.bincount(targets * width + predicted, weights, width**2).reshape(width, width)
+    confusion = confusion / min(total.sum() / len(targets), 1)  # light rows would round to none
     if worth is None:
         worth = 1.0 if weights is None else row_worth(right, np.arange(len(right)), weights)
     given = targets, predicted, probabilities, positive, costs, weights
@@ -172,6 +173,20 @@ def metrics_of(
             for at, label in enumerate(classes)
         ],
         confusion=confusion.round().astype(int).tolist(),
+    )
+
+
+def at_threshold(
+    metrics: Metrics, positive: int, worth: float = 1.0, met: bool | None = None
+) -> AtThreshold:
+    own, confusion = metrics.per_class[positive], np.array(metrics.confusion)
+    flagged = metrics.rows * confusion[:, positive].sum() / max(confusion.sum(), 1)
+    return AtThreshold(
+        precision=own.precision,
+        precision_interval=wilson(own.precision, flagged * worth),
+        recall=own.recall,
+        recall_interval=wilson(own.recall, own.rows * worth),
+        target_met=met,
     )
 
 

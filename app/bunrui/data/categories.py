@@ -10,6 +10,7 @@ import numpy as np
 from bunrui.data.column_form import ColumnForm
 from bunrui.data.spelling import MISSING_CATEGORIES, MISSING_NUMBERS, value_text
 from bunrui.data.table import Levels, loose
+from bunrui.numerics.arrays import Array
 from bunrui.schemas.fields import Label
 
 MISSING, UNSEEN = -1, -2
@@ -121,6 +122,13 @@ def learn_levels(column: Levels, exact: bool = False) -> tuple[list[str], Column
     if not (has_blanks or gaps) and len(kept := codes.keys() & markers) == 1:
         aliases[""] = codes[kept.pop()]
     return levels, ColumnForm(aliases=tuple(sorted(aliases.items())), exact=exact)
+
+
+def level_codes(column: Levels) -> tuple[list[str], Array]:
+    """A column as a category of its own: the levels, and each row's, or MISSING."""
+    levels, form = learn_levels(column)
+    codes = [*map(Lookup(levels, form.aliases).code, column.values), MISSING]
+    return levels, np.array(codes)[column.codes]
 
 
 def _marks_gaps(marker: str, others: Collection[str]) -> bool:

@@ -30,6 +30,13 @@ class Labels:
     source: str
     """What to call the labels in messages."""
 
+    def of_rows(self, kept: Array) -> "Labels":
+        """The others have no label, and a class that only they had is gone."""
+        used, targets = np.unique(
+            np.append(-1, np.where(kept, self.targets, -1)), return_inverse=True
+        )
+        return Labels([self.classes[at] for at in used[1:]], targets[1:] - 1, self.source)
+
 
 def read_labels(
     levels: Levels, from_text: bool, options: LabelOptions, source: str, known: Sequence[Label] = ()

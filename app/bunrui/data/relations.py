@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bunrui.data.categories import MISSING, Lookup, learn_levels, level_key
+from bunrui.data.categories import level_codes, level_key
 from bunrui.data.column_form import ColumnForm
 from bunrui.data.column_types import column_type
 from bunrui.data.dates import learn_dates, read_dates
@@ -94,14 +94,12 @@ def stated_relation(table: Table, options: TableOptions) -> Relation:
 
 
 def entity_keys(table: Table, position: int) -> Array:
-    column = table.levels(position)
-    levels, form = learn_levels(column)
+    levels, codes = level_codes(table.levels(position))
     keys = [level_key(level) for level in levels]
     if len(set(keys)) < len(keys):  # their case tells them apart
         keys = levels
     hashes = np.array([*(bytes_hash(key.encode()) for key in keys), NO_GROUP], np.uint64)
-    codes = np.array([*map(Lookup(levels, form.aliases).code, column.values), MISSING])
-    return hashes[codes][column.codes]
+    return hashes[codes]
 
 
 def moments_in(table: Table, positions: Sequence[int], order: DateOrder | None) -> Array:

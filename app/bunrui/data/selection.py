@@ -10,6 +10,7 @@ from bunrui.data.identifiers import why_numbered, why_useless
 from bunrui.data.labels import check_classes
 from bunrui.data.leaks import leak_warnings
 from bunrui.data.relations import Relation, stated_relation
+from bunrui.data.row_weights import row_weights
 from bunrui.data.schema import Cells, Schema, refuse_items
 from bunrui.data.structured import item_columns
 from bunrui.data.table import Table
@@ -38,11 +39,24 @@ class LabelledData(Features):
     positions: Array
     """Each row's place in the table."""
     relation: Relation
+    weights: Array | None = None
+    repeats_rows: bool = False
+    """Whether a fit takes each row as often as it weighs, and not with its weight."""
+
+    @property
+    def frequencies(self) -> Array:
+        totals = np.bincount(self.targets, self.weights)
+        return totals / totals.sum()
 
     def take(self, rows: Array) -> "LabelledData":
-        cells, targets, positions = self.cells.take(rows), self.targets[rows], self.positions[rows]
-        relation = self.relation.take(rows)
-        return replace(self, cells=cells, targets=targets, positions=positions, relation=relation)
+        return replace(
+            self,
+            cells=self.cells.take(rows),
+            targets=self.targets[rows],
+            positions=self.positions[rows],
+            relation=self.relation.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+        )
 
 
 def select(
@@ -51,6 +65,9 @@ def select(
     target = target_position(table, options, like)
     labels = table_labels(table, options, target)
     about_labels = check_classes(labels)
+    if (weights := row_weights(table, options, labels.targets >= 0)) is not None:
+        labels = labels.of_rows(weights > 0)
+        check_classes(labels)
     features = select_features(table, options, target, kind, like=like)
     schema = features.schema
     if options.labels is None and options.missing_labels is None:
@@ -62,6 +79,7 @@ def select(
         targets=labels.targets,
         positions=everything,
         relation=stated_relation(table, options),
+        weights=weights,
     )
     if (labels.targets < 0).any():
         data = data.take(everything[labels.targets >= 0])
@@ -138,7 +156,7 @@ class ColumnChoice:
 def set_aside(table: Table, options: TableOptions) -> dict[int, str]:
     """The columns that the request keeps out of the model, and why."""
     forced = {table.position(column, "types") for column in options.types}
-    shaping = {"groups": options.groups, "order_by": options.order_by}
+    shaping = {"groups": options.groups, "order_by": options.order_by, "weights": options.weights}
     places = {name: table.position(of, name) for name, of in shaping.items() if of is not None}
     reasons = {at: f"used as {name}" for name, at in places.items() if at not in forced}
     return reasons | {

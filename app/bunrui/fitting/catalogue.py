@@ -13,7 +13,7 @@ from bunrui.fitting.search.auto import Auto
 from bunrui.fitting.search.candidates import grid
 from bunrui.kernels import KERNELS
 from bunrui.learners import LEARNERS, make_learner
-from bunrui.learners.base import Classifier, Learner, PairedProjection
+from bunrui.learners.base import Classifier, Learner, PairedProjection, Projection
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.service import Catalogue, MethodInfo
 from bunrui.schemas.training import TrainRequest
@@ -30,6 +30,9 @@ def check_request(request: TrainRequest) -> Learner | Auto | Plan:
         learner = Plan.of_blend(_parsed(Blend, request), request.seed)
     else:
         learner = make_learner(request.algorithm, request.params, request.seed)
+    if isinstance(learner, Projection) and (request.weights is not None or request.costs):
+        detail = f"{request.algorithm} is a projection, which takes neither weights nor costs."
+        raise InputError(detail, code="unsupported")
     pairings = (request.paired_rows is not None) + bool(request.paired_columns)
     if pairings != isinstance(learner, PairedProjection):
         needs = "needs either" if isinstance(learner, PairedProjection) else "takes neither"

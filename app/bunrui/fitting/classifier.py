@@ -1,6 +1,7 @@
 """From a request to a chosen, validated and fitted classifier."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +15,15 @@ from bunrui.errors import InputError
 from bunrui.fitting.executor import Deadline, OutOfTimeError, Progress
 from bunrui.fitting.experiment import Experiment
 from bunrui.fitting.fits import Order, Result, Stages, fit_plans, prepared
+from bunrui.fitting.mistake_costs import cost_matrix
 from bunrui.fitting.plan import Plan
 from bunrui.fitting.search.auto import Auto, AutoSearch
 from bunrui.fitting.search.candidates import Candidate, grid
 from bunrui.fitting.search.grid_search import best_validated, lowest_bound
 from bunrui.fitting.search.leaderboard import SearchResult
 from bunrui.fitting.validation import Validated, validate
+from bunrui.learners import CLASSIFIERS
+from bunrui.learners.base import Classifier
 from bunrui.learners.task import Fitted, Task
 from bunrui.model.model import Model
 from bunrui.model.sample import Sample
@@ -37,13 +41,17 @@ class ClassifierTraining:
     def __init__(self, data: LabelledData, request: TrainRequest, stages: Stages) -> None:
         self.data, self.request, self.stages = data, request, stages
         self.hashes = fingerprints(data.cells)
-        self.frequencies = np.bincount(data.targets) / len(data.targets)
+        self.frequencies = data.frequencies
         self.positive, is_auto, folds = self._positive(), request.algorithm == "auto", self._folds()
-        metric: Metric = request.metric or ("log_loss" if is_auto else "accuracy")
+        self.costs = cost_matrix(request, data.classes)
+        usual: Metric = "cost" if request.costs else "log_loss" if is_auto else "accuracy"
+        metric = request.metric or usual
         validated = request.validation != "none" and folds.count > 0
         self.threshold: Threshold | None = request.threshold
         self.settings: dict[str, Any] = {"metric": metric} if is_auto else {}
-        if self.threshold is None and validated:
+        if self.costs is not None and not validated:
+            raise InputError("costs go by calibrated probabilities, so they need validation.")
+        if self.threshold is None and self.costs is None and validated:
             if metric == "f1" and self.positive is not None:
                 self.threshold = self.settings["threshold"] = "f1"
             elif is_auto and metric in ("log_loss", "roc_auc", "average_precision"):
@@ -53,7 +61,7 @@ class ClassifierTraining:
         ):
             raise InputError("This threshold is chosen on held-out rows, so it needs validation.")
         self.experiment = Experiment(
-            data, folds, validated, metric, self.positive, request.seed, stages.executor
+            data, folds, validated, metric, self.positive, request.seed, stages.executor, self.costs
         )
 
     def _positive(self) -> int | None:
@@ -76,6 +84,7 @@ class ClassifierTraining:
     def named(self, blend: Plan | None = None) -> Result:
         request = self.request
         candidates = [self._prepared(one) for one in (blend.candidates if blend else grid(request))]
+        self._repeat_rows_for([candidate.learner for candidate in candidates], always=True)
         for candidate in candidates:
             self.stages.require_room(candidate.learner, self.data, len(self.data.classes))
         if blend is not None:
@@ -91,6 +100,15 @@ class ClassifierTraining:
             found, self._validate(found, _IMPORTANCE_EFFORT, Deadline()), Deadline()
         )
 
+    def _repeat_rows_for(self, learners: Sequence[Classifier], always: bool) -> None:
+        """Copies equal the rows sent twice in every step, but take time that no budget foresees."""
+        if (weights := self.data.weights) is not None:
+            repeats = [learner.repeats_for(weights) for learner in learners]
+            can = all(rows is not None for rows in repeats)
+            needs = not all(learner.takes_weights for learner in learners)
+            self.data = replace(self.data, repeats_rows=can and (always or needs))
+            self.experiment = replace(self.experiment, data=self.data)
+
     def _prepared(self, candidate: Candidate) -> Candidate:
         return Candidate(*prepared(candidate.learner, self.data, candidate.scale))
 
@@ -100,6 +118,7 @@ class ClassifierTraining:
         planned, last_step, give_up = (
             Deadline(s * budget - spent) for s in (_PLANNED_END, _LAST_STEP, _GIVES_UP_AT)
         )
+        self._repeat_rows_for([CLASSIFIERS[name]() for name in auto.algorithms or ()], always=False)
         self.stages.require_room(None, self.data, len(self.data.classes))
         self.stages.expect(weight := 2 * (self.experiment.folds.count + 1))
         scale = request.scale if "scale" in request.model_fields_set else None
@@ -188,12 +207,13 @@ class ClassifierTraining:
             scored=validated.scored if validated else None,
             settings=self.settings,
             warnings=warnings,
+            thresholds=validated.thresholds if validated else None,
         )
 
     def _policy(self, plan: Plan) -> Policy:
         uneven = bool(self.frequencies.max() > 1.25 * self.frequencies.min())
         favours = any(one.learner.favours_some_classes(uneven) for one in plan.candidates)
-        return Policy(self.frequencies, self.positive, self.threshold, favours)
+        return Policy(self.frequencies, self.positive, self.threshold, favours, self.costs)
 
     def _equipped(self, model: Model, validated: Validated | None) -> Model:
         """With all that the final model needs beyond its scores."""
@@ -206,6 +226,7 @@ class ClassifierTraining:
         else:
             decision, predicted = validated.decision, validated.predicted
             sample = Sample.of(data, self.hashes, seed, validated.rows, validated.probabilities)
+            sample.note_mistakes(*validated.scored[:4])
         labels = np.bincount(predicted, minlength=len(data.classes))
         return replace(
             model,

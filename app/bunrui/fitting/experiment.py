@@ -7,6 +7,7 @@ import numpy as np
 from bunrui.data.folds import Folds
 from bunrui.data.selection import LabelledData
 from bunrui.fitting.executor import Executor
+from bunrui.numerics.arrays import Array
 from bunrui.schemas.training import Metric
 
 
@@ -19,6 +20,7 @@ class Experiment:
     positive: int | None
     seed: int
     executor: Executor
+    costs: Array | None = None
 
     @property
     def has_holdout(self) -> bool:

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from bunrui.data.encoder import Encoder
 from bunrui.data.folds import stratified_sample
@@ -18,7 +20,7 @@ from bunrui.learners.task import Fitted, Task
 from bunrui.model.model import Member, Model
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.threads import spread
-from bunrui.schemas.models import Importance, Metrics
+from bunrui.schemas.models import Importance, Metrics, Thresholds
 from bunrui.schemas.rows import STRUCTURES
 from bunrui.schemas.training import Metric, Scale
 
@@ -35,6 +37,7 @@ class Scored(NamedTuple):
     probabilities: Array
     clusters: Array
     """Rows that are right or wrong together share a number."""
+    weights: Array
 
 
 class Fit(NamedTuple):
@@ -59,6 +62,7 @@ class Result:
     settings: dict[str, Any] = field(default_factory=dict)
     """Those that the request left open, and that training it again would need."""
     warnings: list[str] = field(default_factory=list)
+    thresholds: Thresholds | None = None
 
     @property
     def labelled(self) -> LabelledData | None:
@@ -121,8 +125,13 @@ class Order(NamedTuple):
 def fit_plans(data: LabelledData, order: Order, progress: Progress) -> list[Fit]:
     plans, rows, seed, deadline = order
     part, most = data if rows is None else data.take(rows), plans[0].rows or data.cells.size
+    final_size = min(data.cells.size, most)
     if part.cells.size > most:
         part = part.take(stratified_sample(part.targets, most, seed))
+    if part.repeats_rows and part.weights is not None:
+        copies = np.arange(part.cells.size).repeat(part.weights.astype(np.intp))
+        part = replace(part.take(copies), weights=None)
+        final_size = round(final_size * float(np.mean(np.asarray(data.weights))))
     candidates = list(dict.fromkeys(candidate for plan in plans for candidate in plan.candidates))
     wanted = list(dict.fromkeys(candidate.encoding for candidate in candidates))
     found = spread(lambda how: Encoder.fit(part.cells, part.schema, *how, part.targets), wanted)
@@ -141,7 +150,8 @@ def fit_plans(data: LabelledData, order: Order, progress: Progress) -> list[Fit]
             positions=part.positions,
             seed=seed,
             full_report=rows is None,
-            final_size=min(data.cells.size, most),
+            final_size=final_size,
+            weights=part.weights,
             deadline=deadline.at,
         )
         return candidate.learner.learn(task)
@@ -150,7 +160,7 @@ def fit_plans(data: LabelledData, order: Order, progress: Progress) -> list[Fit]
     fitted = dict(zip(candidates, spread(learn, candidates), strict=True))
     seconds, positions = (
         time.perf_counter() - started,
-        None if part.cells.size == data.table_size else part.positions,
+        None if np.array_equal(part.positions, np.arange(data.table_size)) else part.positions,
     )
 
     def fit_of(plan: Plan) -> Fit:

@@ -88,6 +88,7 @@ def _report(request: TrainRequest, result: Result, sha256: str) -> TrainingRepor
         calibrated=decision.own_probabilities is not None,
         positive=None if decision.positive is None else model.classes[decision.positive],
         threshold=decision.threshold,
+        thresholds=result.thresholds,
         decision_weights=None if decision.weights is None else decision.weights.tolist(),
         importance=result.importance,
         fit=FitInfo(seconds=seconds, converged=converged, **result.facts),

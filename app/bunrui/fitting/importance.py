@@ -21,7 +21,7 @@ _MOST_CELLS = 10_000_000
 
 
 class Shuffled(NamedTuple):
-    targets: Array
+    rows: Array
     outputs: list[tuple[Array, Array]]
     """The best classes and their evidence: with nothing shuffled, and then with each column."""
 
@@ -60,7 +60,7 @@ class Shuffler:
             outputs += zip(
                 *(np.split(of, len(slots)) for of in (scores.argmax(axis=1), evidence)), strict=True
             )
-        return Shuffled(data.targets[rows], outputs)
+        return Shuffled(rows, outputs)
 
 
 def _shuffled(schema: Schema, cells: Cells, slot: int, order: Array) -> Cells:
@@ -76,15 +76,18 @@ def _shuffled(schema: Schema, cells: Cells, slot: int, order: Array) -> Cells:
 
 
 def importance(
-    names: list[str], parts: list[Shuffled], decision: Decision, metric: Metric
+    data: LabelledData, parts: list[Shuffled], decision: Decision, metric: Metric
 ) -> list[Importance] | None:
     if not parts:
         return None
-    targets, values = np.concatenate([part.targets for part in parts]), []
+    rows, values = np.concatenate([part.rows for part in parts]), []
+    targets, weights = data.targets[rows], None if data.weights is None else data.weights[rows]
     by_label_alone = metric in ("accuracy", "balanced_accuracy") and not decision.overrides_scores
     for by_fold in zip(*(part.outputs for part in parts), strict=True):
         best, evidence = map(np.concatenate, zip(*by_fold, strict=True))
         decided = (best, evidence) if by_label_alone else decision.decide(best, evidence)
-        values.append(quality(metric, targets, *decided, decision.positive))
-    ranked = sorted(zip(names, values[1:], strict=True), key=lambda pair: pair[1])
+        values.append(
+            quality(metric, targets, *decided, decision.positive, decision.costs, weights)
+        )
+    ranked = sorted(zip(data.schema.names, values[1:], strict=True), key=lambda pair: pair[1])
     return [Importance(column=name, importance=values[0] - value) for name, value in ranked]

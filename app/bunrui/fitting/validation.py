@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bunrui.assessment.decision import Decision, Policy, chosen_cut
-from bunrui.assessment.metrics import baseline_warnings, metrics_of, row_worth, wilson
+from bunrui.assessment.metrics import at_threshold, baseline_warnings, metrics_of, row_worth, wilson
+from bunrui.assessment.thresholds import threshold_table
 from bunrui.data.folds import Folds, stratified_sample
 from bunrui.data.relations import Relation
 from bunrui.data.selection import LabelledData
@@ -19,7 +20,8 @@ from bunrui.fitting.importance import Shuffled, Shuffler, importance
 from bunrui.fitting.plan import Plan
 from bunrui.fitting.search.leaderboard import SearchResult
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.models import AtThreshold, Importance, Metrics, SplitInfo
+from bunrui.numerics.weights import in_proportion
+from bunrui.schemas.models import Importance, Metrics, SplitInfo, Thresholds
 from bunrui.schemas.training import Target
 
 _CALIBRATION_PARTS = 3
@@ -37,6 +39,7 @@ class Validated:
     probabilities: Array
     """These three are the final candidate's."""
     warnings: list[str]
+    thresholds: Thresholds | None
     fit: Fit | None
     """The one behind a holdout, which can stand in for the final fit."""
 
@@ -95,11 +98,12 @@ def validate(
     held = _HeldOut(*map(np.concatenate, zip(*(of[0] for of in scored), strict=True)))
     targets = data.targets[held.rows]
     clusters = experiment.folds.groups[held.rows]
-    worth = _worth(held.best == targets, clusters, experiment.folds)
-    decision = Decision.fit(
-        held.best, held.evidence, targets, policy := policy._replace(row_worth=worth)
-    )
-    predicted, probabilities = _cross_decided(held, targets, policy)
+    weights = None if data.weights is None else data.weights[held.rows]
+    worth = _worth(held.best == targets, clusters, weights, experiment.folds)
+    policy = policy._replace(row_worth=worth)
+    copies = in_proportion(weights, len(targets))
+    decision = _decision(held, targets, copies, policy)
+    predicted, probabilities = _cross_decided(held, targets, copies, policy)
     own = predicted.copy(), probabilities.copy()
 
     for at, (plan, inner_scores, inner_targets) in found.by_fold.items():
@@ -118,31 +122,37 @@ def validate(
         probabilities,
         data.classes,
         policy.positive,
-        _worth(predicted == targets, clusters, experiment.folds),
+        _worth(predicted == targets, clusters, weights, experiment.folds),
+        policy.costs,
+        weights,
     )
     metrics.split = _split_info(data.relation)
     if experiment.folds.forward:  # the latest stretch is the most like what comes next
-        latest = (predicted == targets)[-len(scored[-1][0].rows) :]
-        ends = *metrics.accuracy_interval, *wilson(latest.mean(), len(latest))
+        latest = slice(-len(scored[-1][0].rows), None)
+        right, heavy = (predicted == targets)[latest], None if weights is None else weights[latest]
+        ends = *metrics.accuracy_interval, *wilson(np.average(right, weights=heavy), len(right))
         metrics.accuracy_interval = min(ends), max(ends)
-    if decision.threshold is not None:
-        shares = decision.decide(held.best, held.evidence)[1][:, policy.positive]
-        metrics.at_threshold = _at_threshold(metrics, shares, targets, policy)
+    if decision.threshold is not None and policy.positive is not None:
+        shares = decision.decide(held.best, held.evidence)[1][copies, policy.positive]
+        met = chosen_cut(shares, targets[copies] == policy.positive, _among(copies, policy))[1]
+        metrics.at_threshold = at_threshold(metrics, policy.positive, worth, met)
+    weights = np.ones(len(targets)) if weights is None else weights
     return Validated(
         decision,
         metrics,
-        importance(data.schema.names, list(filter(None, shuffled)), decision, experiment.metric),
-        Scored(data.positions[held.rows], targets, predicted, probabilities, clusters),
+        importance(data, list(filter(None, shuffled)), decision, experiment.metric),
+        Scored(data.positions[held.rows], targets, predicted, probabilities, clusters, weights),
         held.rows,
         *own,
         _warnings(experiment, policy, decision, metrics),
+        _thresholds(probabilities, targets, weights, decision),
         fits[0],
     )
 
 
-def _worth(right: Array, clusters: Array, folds: Folds) -> float:
+def _worth(right: Array, clusters: Array, weights: Array | None, folds: Folds) -> float:
     """The period to come has luck of its own, taken to be that of one half as long."""
-    worth = row_worth(right, clusters)
+    worth = row_worth(right, clusters, weights)
     return 1 / (1 + 3 * (1 / worth - 1)) if folds.forward else worth
 
 
@@ -159,26 +169,39 @@ def _split_info(relation: Relation) -> SplitInfo:
     )
 
 
-def _at_threshold(metrics: Metrics, shares: Array, targets: Array, policy: Policy) -> AtThreshold:
-    own = metrics.per_class[positive := policy.positive or 0]
-    flagged = sum(row[positive] for row in metrics.confusion)
-    return AtThreshold(
-        precision=own.precision,
-        precision_interval=wilson(own.precision, flagged * policy.row_worth),
-        recall=own.recall,
-        recall_interval=wilson(own.recall, own.rows * policy.row_worth),
-        target_met=chosen_cut(shares, targets == positive, policy)[1],
-    )
+def _thresholds(
+    probabilities: Array, targets: Array, weights: Array, decision: Decision
+) -> Thresholds | None:
+    if (positive := decision.positive) is None:
+        return None
+    costs = np.ones((2, 2)) if decision.costs is None else decision.costs
+    mistakes = costs[1 - positive, positive], costs[positive, 1 - positive]
+    shares, found = probabilities[:, positive], targets == positive
+    return threshold_table(shares, found, weights, decision.threshold, *mistakes)
 
 
-def _cross_decided(held: _HeldOut, targets: Array, policy: Policy) -> tuple[Array, Array]:
+def _among(copies: Array, policy: Policy) -> Policy:
+    """Copies of a row are no more evidence than the row."""
+    rows = 1 + np.count_nonzero(np.diff(copies))
+    return policy._replace(row_worth=policy.row_worth * rows / max(len(copies), 1))
+
+
+def _decision(held: _HeldOut, targets: Array, copies: Array, policy: Policy) -> Decision:
+    """From those held-out rows, each as often as it weighs."""
+    given = held.best[copies], held.evidence[copies], targets[copies]
+    return Decision.fit(*given, _among(copies, policy))
+
+
+def _cross_decided(
+    held: _HeldOut, targets: Array, copies: Array, policy: Policy
+) -> tuple[Array, Array]:
     """Each row's calibration and threshold come from other rows, so that neither flatters."""
     part_of = np.empty(len(targets), np.intp)
     part_of[np.argsort(targets, kind="stable")] = np.arange(len(targets)) % _CALIBRATION_PARTS
     predicted, probabilities = held.best.copy(), np.empty(held.evidence.shape[:2])
     for part in np.unique(part_of):
-        ours, others = part_of == part, part_of != part
-        decision = Decision.fit(held.best[others], held.evidence[others], targets[others], policy)
+        ours, others = part_of == part, copies[part_of[copies] != part]
+        decision = _decision(held, targets, others if len(others) else copies, policy)
         predicted[ours], probabilities[ours] = decision.decide(held.best[ours], held.evidence[ours])
     return predicted, probabilities
 
@@ -195,7 +218,11 @@ def _warnings(
     if isinstance(wanted := policy.threshold, Target) and (expected := metrics.at_threshold):
         aim = "recall" if wanted.precision is None else "precision"
         low, high = getattr(expected, f"{aim}_interval")
-        if not expected.target_met:
+        if wanted.share is not None and not expected.target_met:
+            warnings.append(
+                f"More than {wanted.share:g} of the rows tie at the top, so none is flagged."
+            )
+        elif not expected.target_met:
             warnings.append(
                 f"No threshold can be shown to hold a {aim} of {getattr(wanted, aim):g} on "
                 f"{metrics.rows:,} held-out rows. The nearest is used; "

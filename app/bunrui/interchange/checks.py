@@ -170,6 +170,11 @@ def _sample(state: dict[str, Any], schema: Schema, classes: int) -> None:
     if state["held_out_targets"] is not None:
         check_arrays(state, sizes, held_out_targets=Integers("held", below=classes))
         check_arrays(state, sizes, held_out_probabilities=Floats("held", classes))
+    if state.get("mistakes") is not None:
+        check_arrays(
+            state, sizes, mistakes=Integers("wrong", 3), mistake_probabilities=Floats("wrong", 2)
+        )
+        require(bool((state["mistakes"][:, 1:] < classes).all()), "a mistake has no class")
     if state.get("held_out_positions") is not None:
         check_arrays(state, sizes, held_out_positions=Integers("held"))
 

@@ -153,7 +153,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return self
 
     def repeats_for(self, weights: Array) -> Array | None:
-        """The rows to fit on in place of these weights, or None if it is to take them as they are."""
+        """The rows to fit on in place of these weights, or None to take them as they are."""
         repeats = whole_repeats(weights)
         if repeats is None and not self.takes_weights:
             raise InputError(

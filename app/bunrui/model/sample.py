@@ -10,6 +10,7 @@ from bunrui.data.schema import Cells
 from bunrui.kernels.items import Items
 from bunrui.numerics.arrays import Array
 from bunrui.predictors.base import pack, unpack
+from bunrui.schemas.evaluation import MOST_MISTAKES
 
 if TYPE_CHECKING:
     from bunrui.data.selection import Features, LabelledData
@@ -27,6 +28,20 @@ class Sample:
     held_out_targets: Array | None = None
     held_out_probabilities: Array | None = None
     held_out_positions: Array | None = None
+    mistakes: Array | None = None
+    """The surest of those on held-out rows: each one's position, true class and label."""
+    mistake_probabilities: Array | None = None
+    """Of that class and that label."""
+
+    def note_mistakes(
+        self, positions: Array, targets: Array, predicted: Array, probabilities: Array
+    ) -> None:
+        wrong = np.flatnonzero(targets != predicted)
+        wrong = wrong[np.argsort(probabilities[wrong, targets[wrong]], kind="stable")][
+            :MOST_MISTAKES
+        ]
+        self.mistakes = np.column_stack([positions, targets, predicted])[wrong]
+        self.mistake_probabilities = probabilities[wrong[:, None], self.mistakes[:, 1:]]
 
     @classmethod
     def of(

@@ -15,7 +15,7 @@ def whole_repeats(weights: Array) -> Array | None:
 
 
 def in_proportion(weights: Array | None, size: int) -> Array:
-    """Positions that come about as often as their rows weigh, and just so where that is possible."""
+    """Positions that come about as often as their rows weigh, and just so where possible."""
     if weights is None or not size:
         return np.arange(size)
     if (exact := whole_repeats(weights)) is not None:

@@ -81,6 +81,27 @@ class Metrics(BaseModel):
     confusion: list[list[int]] = Field(description="[true][predicted], in the order of `classes`.")
 
 
+class ThresholdRow(BaseModel):
+    threshold: float
+    precision: float | None = Field(description="Null where no row is flagged.")
+    recall: float
+    share: float = Field(description="Of the rows, those flagged.")
+    cost: float = Field(description="The mean a row. Without `costs`, each mistake costs 1.")
+
+
+class Gain(BaseModel):
+    decile: int = Field(description="Of the rows by their probability, the likeliest first.")
+    recall: float = Field(description="Of the positive rows, those in this decile and above.")
+    lift: float = Field(description="This decile's share of positive rows, over that of all rows.")
+
+
+class Thresholds(BaseModel):
+    """For the positive class of two, on the held-out rows."""
+
+    rows: list[ThresholdRow]
+    gains: list[Gain]
+
+
 class FitInfo(BaseModel):
     """Each method adds its own facts."""
 
@@ -121,6 +142,7 @@ class TrainingReport(BaseModel):
     threshold: float | None = Field(
         description="The positive class is the label from this probability up."
     )
+    thresholds: Thresholds | None = None
     decision_weights: list[float] | None = Field(
         description="The label has the largest weight × probability."
     )

@@ -1,18 +1,24 @@
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from bunrui.api.answers import table_response, wants_csv
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import EVALUATE_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.schemas.drift import DAYS_KEPT, HOURS_KEPT, Drift
-from bunrui.schemas.evaluation import EvaluateRequest, Evaluation
+from bunrui.schemas.evaluation import MOST_MISTAKES, EvaluateRequest, Evaluation, Mistake, Mistakes
 from bunrui.schemas.fields import CLOSED, Name
+from bunrui.schemas.models import ThresholdRow, Thresholds
 from bunrui.services.container import Services
 from bunrui.services.releases.evaluation import evaluate
+from bunrui.services.releases.held_out import mistakes, thresholds
 from bunrui.services.serving.drift import drift_of
+
+_VERSION = "/models/{name}/versions/{version}"
+_OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
 class DriftQuery(BaseModel):
@@ -29,7 +35,7 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
     router = APIRouter(tags=["Predict"])
 
     @router.post(
-        "/models/{name}/versions/{version}/evaluate",
+        f"{_VERSION}/evaluate",
         openapi_extra=request_body(EvaluateRequest, EVALUATE_EXAMPLES, {}),
     )
     async def evaluate_version(name: ModelName, version: Version, request: Request) -> Evaluation:
@@ -40,6 +46,26 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
         return await asyncio.to_thread(
             evaluate, served, report, body, upload, services.datasets.store
         )
+
+    @router.get(f"{_VERSION}/mistakes", response_model=Mistakes, responses=_OR_CSV)
+    def mistakes_of_version(
+        name: ModelName,
+        version: Version,
+        request: Request,
+        limit: Annotated[int, Query(ge=1, le=MOST_MISTAKES)] = 100,
+    ) -> Mistakes | Response:
+        """The held-out rows that it got most confidently wrong. Many will be wrong labels."""
+        served = services.models.get(name, version)
+        found = mistakes(served, services.registry.get_version(name, served.version), limit)
+        return table_response(found.items, Mistake) if wants_csv(request) else found
+
+    @router.get(f"{_VERSION}/thresholds", response_model=Thresholds, responses=_OR_CSV)
+    def thresholds_of_version(
+        name: ModelName, version: Version, request: Request
+    ) -> Thresholds | Response:
+        """What each threshold would catch, flag and cost, and the gains by decile."""
+        found = thresholds(services.registry.get_version(name, version))
+        return table_response(found.rows, ThresholdRow) if wants_csv(request) else found
 
     @router.get("/models/{name}/drift")
     def drift(name: ModelName, query: Annotated[DriftQuery, Query()]) -> Drift:

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response, params
 
-from bunrui.api.answers import answer_headers, json_response
+from bunrui.api.answers import answer_headers, json_response, wants_csv
 from bunrui.api.bodies import BodyReader
 from bunrui.api.direct_route import DirectRoute
 from bunrui.api.documentation import (
@@ -14,7 +14,7 @@ from bunrui.api.documentation import (
     request_body,
 )
 from bunrui.api.problems import problem_docs
-from bunrui.api.security import has_scope, header
+from bunrui.api.security import has_scope
 from bunrui.schemas.kernels import GramRequest, GramResult
 from bunrui.schemas.prediction import Prediction, PredictRequest, Transformation, TransformRequest
 from bunrui.services.serving.prediction import Predictions
@@ -32,13 +32,13 @@ def add_prediction_routes(
         answer = await predictions.predict(
             parsed.request, parsed.upload, has_scope(request, "train")
         )
-        return await _csv(answer) if _wants_csv(request) else json_response(answer)
+        return await _csv(answer) if wants_csv(request) else json_response(answer)
 
     async def transform(request: Request) -> Response:
         """Project new rows."""
         parsed = await bodies.json_or_form(request, TransformRequest)
         answer = await predictions.transform(parsed.request, parsed.upload)
-        return await _csv(answer) if _wants_csv(request) else json_response(answer)
+        return await _csv(answer) if wants_csv(request) else json_response(answer)
 
     async def gram(request: Request) -> Response:
         """A kernel's matrix on a few rows."""
@@ -69,11 +69,6 @@ def add_prediction_routes(
             openapi_extra=body,
             route_class_override=DirectRoute,
         )
-
-
-def _wants_csv(request: Request) -> bool:
-    accepted = (header(request.scope, b"accept") or b"").lower()
-    return b"text/csv" in accepted.partition(b"application/json")[0]
 
 
 async def _csv(answer: dict[str, Any]) -> Response:

@@ -73,7 +73,9 @@ class AutoSearch:
             if len(sample) < 8000
             else int(np.clip(thread_count() * experiment.executor.width, 2, 4))
         )
-        trials = make_trials(experiment.folds, experiment.validated, data.targets, sample, splits)
+        trials = make_trials(
+            experiment.folds, experiment.validated, data.targets, sample, splits, data.weights
+        )
         self.board = Leaderboard(experiment, trials, stops_early=True)
         self.board.runner.check_time = self._check_time
         self.costs = Costs(experiment, self.board, self.outlook.width)
@@ -283,12 +285,8 @@ class AutoSearch:
         if self.experiment.metric == "log_loss":
             score = rating and rating.loss
         elif rating is not None:
-            score = standing(
-                self.experiment,
-                self.board.scores(entry, -1),
-                self.board.targets[self.board.rows(-1)],
-                0,
-            )
+            targets = self.board.targets[self.board.rows(-1)]
+            score = abs(standing(self.experiment, self.board.scores(entry, -1), targets, 0))
         return board_row(
             entry, score, "chosen" if entry in chosen else "finished" if rating else "dropped"
         )

@@ -42,6 +42,10 @@ class Standings:
     def _error(self, scores: Array, loss: float) -> float:
         if self.experiment.metric == "log_loss":
             return loss
+        if self.experiment.metric == "cost":  # alone, it would hang on a few dear rows
+            return float(
+                np.sqrt((1e-9 - standing(self.experiment, scores, self.targets, 0)) * loss)
+            )
         return 1 - standing(self.experiment, scores, self.targets, _SOFTNESS) + 1e-3 * (1 + loss)
 
     def enter(self, kind: Hashable, family: list[Entry]) -> float:

@@ -16,7 +16,6 @@ from bunrui.fitting.search.trial_runner import TrialRunner
 from bunrui.fitting.search.trials import make_trials
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.threads import spread
-from bunrui.schemas.training import Metric
 
 _TIE_BREAK = 1e-3
 _HOPELESS = 1.5
@@ -29,7 +28,11 @@ def best_validated(
     """A race: each view drops those that fall far behind in the first trials."""
     data, entries = experiment.data, [Entry(candidate) for candidate in grid]
     trials = make_trials(
-        experiment.folds, experiment.validated, data.targets, np.arange(data.cells.size)
+        experiment.folds,
+        experiment.validated,
+        data.targets,
+        np.arange(data.cells.size),
+        weights=data.weights,
     )
     if trials.splits:  # of equals the earlier wins, which must not hang on the order given
         entries.sort(key=lambda entry: _plainness(entry.candidate.params, entry.candidate.scale))
@@ -59,7 +62,7 @@ def best_validated(
     for view in board.views:
         screened = standings(entries, view, first, _TIE_BREAK)
         best, targets = max(screened.values()), board.targets[np.unique(board.rows(view, first))]
-        least = best - _HOPELESS * _standard_error(experiment.metric, best, targets)
+        least = best - _HOPELESS * _standard_error(experiment, best, targets)
         kept.append([entry for entry in entries if screened.get(entry, -np.inf) >= least])
     wanted = [
         (
@@ -102,9 +105,12 @@ def _plainness(*values: object) -> list[tuple[float, str]]:
     return key
 
 
-def _standard_error(metric: Metric, value: float, targets: Array) -> float:
+def _standard_error(experiment: Experiment, value: float, targets: Array) -> float:
     if not len(counts := np.bincount(targets)):
         return 0.0
+    if (metric := experiment.metric) == "cost":  # as if all of it came from the dearest mistake
+        dearest = 1.0 if experiment.costs is None else experiment.costs.max()
+        return float((dearest * (dearest / counts.sum() - value) / counts.sum()) ** 0.5)
     size = counts.sum() if metric in ("accuracy", "log_loss") else 2 * counts[counts > 0].min()
     variance = -value if metric == "log_loss" else value * (1 - value)
     return float(((max(variance, 0) + 1 / size) / size) ** 0.5)

@@ -16,12 +16,13 @@ def standing(experiment: Experiment, scores: Array, targets: Array, softness: fl
     best = scores.argmax(axis=1)
     if metric == "f1" and experiment.positive is not None:
         metric = "average_precision"  # the threshold for the best F1 comes afterwards
-    if metric == "log_loss":
-        frequencies = np.bincount(experiment.data.targets) / experiment.data.cells.size
-        scores = Calibration.fit(scores, targets, frequencies).probabilities(scores)
+    if metric == "log_loss" or experiment.costs is not None:
+        scores = Calibration.fit(scores, targets, experiment.data.frequencies).probabilities(scores)
+        if experiment.costs is not None:
+            best, softness = (scores @ experiment.costs).argmin(axis=1), 0
     elif metric in ("roc_auc", "average_precision"):
         scores = scores - scores.mean(axis=1, keepdims=True)
-    exact = quality(metric, targets, best, scores, experiment.positive)
+    exact = quality(metric, targets, best, scores, experiment.positive, experiment.costs)
     if metric not in ("accuracy", "balanced_accuracy") or not softness:
         return exact
     own = np.arange(len(targets)), targets

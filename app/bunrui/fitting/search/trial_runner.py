@@ -69,6 +69,7 @@ class TrialRunner:
                 seed=self.seed,
                 full_report=False,
                 final_size=self.final_size,
+                weights=data.weights,
             )
             self._encoded[how] = EncodedRows(encoder, task, time.perf_counter() - started)
         return self._encoded[how]

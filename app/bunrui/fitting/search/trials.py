@@ -13,6 +13,7 @@ import numpy as np
 from bunrui.data.folds import Folds, Split
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.hashing import scrambled
+from bunrui.numerics.weights import in_proportion
 
 _ROWS_FOR_ALL_PAIRS = 800
 
@@ -23,13 +24,19 @@ class Trials:
     """The rows searched on, sorted by class. Splits count positions among them."""
     splits: list[Split]
     views: list[dict[int, Array]]
-    """For each outer fold, and last for the final model: trial → which of its test rows count."""
+    """For each outer fold, and last for the final model: trial → its test rows that count, each as
+    often as it weighs."""
     screening: int
     """How many trials at the front give every view something to go by."""
 
 
 def make_trials(
-    folds: Folds, nested: bool, targets: Array, sample: Array, most: int | None = None
+    folds: Folds,
+    nested: bool,
+    targets: Array,
+    sample: Array,
+    most: int | None = None,
+    weights: Array | None = None,
 ) -> Trials:
     """With `most`, there are as few splits as serve every view, or that many for a holdout."""
     rows = sample[np.argsort(targets[sample], kind="stable")]
@@ -49,9 +56,14 @@ def make_trials(
         if len(np.unique(targets[train])) == classes and len(test):
             splits.append(Split(train, test))
 
+    own = None if weights is None else weights[rows]
+    copies = np.bincount(in_proportion(own, len(rows)), minlength=len(rows))
+
     def view(allowed: Array) -> dict[int, Array]:
-        usable = {at: allowed[s.test] for at, s in enumerate(splits) if allowed[s.train].all()}
-        return {at: counted for at, counted in usable.items() if counted.any()}
+        times = allowed * copies
+        usable = {at: s.test for at, s in enumerate(splits) if allowed[s.train].all()}
+        counted = {at: np.arange(len(test)).repeat(times[test]) for at, test in usable.items()}
+        return {at: places for at, places in counted.items() if len(places)}
 
     views = [view(np.isin(rows, outer.train)) for outer in folds.splits() if nested]
     # One holdout is not worth a second choice, which would leave the final model uncalibrated.

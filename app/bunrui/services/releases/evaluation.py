@@ -2,18 +2,24 @@
 
 import numpy as np
 
-from bunrui.assessment.metrics import metrics_of
+from bunrui.assessment.metrics import at_threshold, metrics_of
+from bunrui.data.categories import level_codes
 from bunrui.data.labels import class_positions
+from bunrui.data.row_weights import row_weights
 from bunrui.data.sources import require_one_source, source_digest, table_for, with_defaults
+from bunrui.data.table import Table
 from bunrui.data.targets import table_labels, target_position
 from bunrui.errors import InputError, count, quote
 from bunrui.numerics.arrays import Array
 from bunrui.registry.datasets import DatasetStore
-from bunrui.schemas.evaluation import EvaluateRequest, Evaluation
+from bunrui.schemas.evaluation import EvaluateRequest, Evaluation, Segment
 from bunrui.schemas.models import Metrics, TrainingReport
+from bunrui.schemas.rows import ColumnRef
 from bunrui.services.datasets.reading import manifest_digest, stored_table
 from bunrui.services.releases.exposure import trained_on
 from bunrui.services.serving.cache import Served
+
+_MOST_VALUES, _MOST_CONFUSION_CELLS = 1000, 2_000_000
 
 
 def evaluate(
@@ -41,9 +47,11 @@ def evaluate(
     request = with_defaults(request, schema.label_options)
     target = target_position(table, request, schema)
     targets = class_positions(table_labels(table, request, target, model.classes), model.classes)
+    weights = row_weights(table, request, targets >= 0)
     cells, warnings = model.read(table, request.date_order, target)
-    if not (labelled := targets >= 0).all():
-        warnings.append(f"Left out {count(int((~labelled).sum()), 'row')} with a missing label.")
+    if unlabelled := int((targets < 0).sum()):
+        warnings.append(f"Left out {count(unlabelled, 'row')} with a missing label.")
+    labelled = targets >= 0 if weights is None else weights > 0
     seen = trained_on(model, report, cells, sha256) & labelled
     if model.seen is None:
         warnings.append(
@@ -51,26 +59,55 @@ def evaluate(
         )
     if seen.any():
         warnings.append(f"The version trained on {count(int(seen.sum()), 'row')}, scored apart.")
-    _, predicted, probabilities = model.decide(cells)
+    decision, new = model.decision, np.flatnonzero(labelled & ~seen)
+    if request.threshold is not None and len(model.classes) > 2:
+        raise InputError(f"threshold needs two classes, and the model has {len(model.classes)}.")
+    segments = None if request.by is None else _segments(table, request.by, new, len(model.classes))
+    _, predicted, probabilities = model.decide(cells, request.threshold)
 
-    def metrics(method: str, rows: Array) -> Metrics | None:
-        if not rows.any():
-            return None
-        return metrics_of(
-            method,
+    def metrics(method: str, rows: Array) -> Metrics:
+        given = (
             targets[rows],
             predicted[rows],
             probabilities[rows],
             model.classes,
-            model.decision.positive,
+            decision.positive,
         )
+        own = None if weights is None else weights[rows]
+        found = metrics_of(method, *given, costs=decision.costs, weights=own)
+        if decision.positive is not None and {request.threshold, decision.threshold} != {None}:
+            found.at_threshold = at_threshold(found, decision.positive)
+        return found
 
     return Evaluation(
         model=served.name,
         version=served.version,
         rows=np.count_nonzero(labelled),
-        metrics=metrics("new rows", labelled & ~seen),
+        metrics=metrics("new rows", new) if len(new) else None,
+        by=None
+        if segments is None
+        else [
+            Segment(value=v, rows=len(of), metrics=metrics("new rows", of)) for v, of in segments
+        ],
         seen_rows=np.count_nonzero(seen),
-        seen_metrics=metrics("training rows", seen),
+        seen_metrics=metrics("training rows", np.flatnonzero(seen)) if seen.any() else None,
         warnings=warnings,
     )
+
+
+def _segments(
+    table: Table, column: ColumnRef, rows: Array, classes: int
+) -> list[tuple[str | None, Array]]:
+    """Each value with its rows, the commonest first."""
+    position = table.position(column, "by")
+    levels, codes = level_codes(table.levels(position))
+    values, sizes = np.unique(codes[rows], return_counts=True)
+    if len(values) > (most := min(_MOST_VALUES, max(_MOST_CONFUSION_CELLS // classes**2, 2))):
+        raise InputError(
+            f"Column {quote(table.names[position])} has {len(values):,} values, and by takes "
+            f"{most:,}; send a column of ranges or coarser groups.",
+            code="too_large",
+        )
+    parts = np.split(rows[np.argsort(codes[rows], kind="stable")], np.cumsum(sizes))
+    order = np.argsort(-sizes, kind="stable")
+    return [(levels[values[at]] if values[at] >= 0 else None, parts[at]) for at in order]

@@ -9,6 +9,7 @@ import numpy as np
 from bunrui.assessment.comparison import Answers, compared, gain_interval
 from bunrui.data.folds import fingerprints, row_groups, time_blocks
 from bunrui.data.labels import class_positions, place_among
+from bunrui.data.row_weights import row_weights
 from bunrui.data.schema import Cells
 from bunrui.data.sources import with_defaults
 from bunrui.data.table import Table
@@ -40,6 +41,7 @@ class _Paired(NamedTuple):
     ours: Answers
     theirs: Answers
     clusters: Array
+    weights: Array | None
 
 
 @dataclass
@@ -64,9 +66,13 @@ class Incumbent:
         if not (self.model.classes and report.classes and (self.exam or result.scored)):
             return self._verdict(False, "The two versions have no scores to compare.")
         try:
-            if self.exam is not None:
-                return self._decided(report, self._on_exam(self.exam, report, result.fit.model))
-            return self._decided(report, self._on_held_out(report, result))
+            model = result.fit.model
+            paired = (
+                self._on_exam(self.exam, report, model)
+                if self.exam
+                else self._on_held_out(report, result)
+            )
+            return self._decided(report, paired, self._costs(model))
         except InputError as error:  # no reason to lose the new version
             return self._verdict(
                 False, f"It was not compared with version {self.version}. {error.detail}"
@@ -90,7 +96,7 @@ class Incumbent:
             ours = ours._replace(clusters=time_blocks(data.relation.moments[rows[fair]]))
         _require_enough(ours.targets, ours.clusters, "held-out row", "the same data, or compare_on")
         theirs = self._answers(report, *self.model.decide(cells.take(rows[fair]))[1:])
-        return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters)
+        return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters, ours.weights)
 
     def _on_own_held_out(self, report: TrainingReport, scored: Scored) -> _Paired | None:
         """On the same data, its own validation scored rows without seeing them."""
@@ -115,14 +121,15 @@ class Incumbent:
         best = (shares * (1 if decision.weights is None else decision.weights)).argmax(axis=1)
         ours = Scored(*(part[mine] for part in scored))
         theirs = self._answers(report, decision.labels(best, shares), shares)
-        return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters)
+        return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters, ours.weights)
 
     def _on_exam(self, exam: Exam, report: TrainingReport, model: Model) -> _Paired:
         table, options = exam.read(), with_defaults(exam.options, model.schema.label_options)
         target = target_position(table, options, model.schema)
         labels = table_labels(table, options, target, model.classes)
         targets, cells = class_positions(labels, model.classes), []
-        fair, clusters = targets >= 0, None
+        weights = row_weights(table, options, targets >= 0)
+        fair, clusters = targets >= 0 if weights is None else weights > 0, None
         for version, its_report in [(self.model, self.report), (model, report)]:
             cells.append(own := version.read(table, options.date_order, target)[0])
             relation = version.extent.relation_in(table, options.date_order)
@@ -135,7 +142,9 @@ class Incumbent:
         _require_enough(targets[fair], clusters[fair], "labelled row", "another compare_on")
         theirs = self._answers(report, *self.model.decide(cells[0].take(fair))[1:])
         ours = Answers(*model.decide(cells[1].take(fair))[1:])
-        return _Paired(targets[fair], ours, theirs, clusters[fair])
+        return _Paired(
+            targets[fair], ours, theirs, clusters[fair], None if weights is None else weights[fair]
+        )
 
     def _answers(self, report: TrainingReport, predicted: Array, probabilities: Array) -> Answers:
         """By the new version's classes. One that it lacks takes one more place, never right."""
@@ -143,11 +152,11 @@ class Incumbent:
         places = np.array([width if (at := find(c)) is None else at for c in self.model.classes])
         return Answers(places[predicted], probabilities @ np.eye(width + 1)[places])
 
-    def _decided(self, report: TrainingReport, paired: _Paired) -> Promotion:
+    def _decided(self, report: TrainingReport, paired: _Paired, costs: Array | None) -> Promotion:
         positive = None if report.positive is None else report.classes.index(report.positive)
         first, *others = (
-            compared(metric, *paired[:3], positive, paired.clusters)
-            for metric in self._metrics(report)
+            compared(metric, *paired[:3], positive, paired.clusters, costs, paired.weights)
+            for metric in self._metrics(report, costs is not None)
         )
         # Of probabilities and the labels cut from them, one must be clearly better, and the other
         # not worse by a standard error.
@@ -156,14 +165,21 @@ class Incumbent:
         comparison = (losses or wins or [first])[0]
         return self._verdict(bool(wins and not losses), self._reason(comparison), comparison)
 
-    def _metrics(self, report: TrainingReport) -> list[Metric]:
+    def _costs(self, model: Model) -> Array | None:
+        """The new version's, or else this one's. A label that it lacks is the dearest mistake."""
+        costs = model.decision.costs
+        if costs is None and model.classes == self.model.classes:
+            costs = self.model.decision.costs
+        return None if costs is None else np.column_stack([costs, costs.max(axis=1)])
+
+    def _metrics(self, report: TrainingReport, has_costs: bool) -> list[Metric]:
         """A threshold gives up accuracy to find the positive class, so F1 judges its labels."""
         thresholds = {report.threshold, self.report.threshold} - {None}
         cut = report.positive is not None and bool(thresholds)
-        of_labels: Metric = "f1" if cut else "accuracy"
+        of_labels: Metric = "cost" if has_costs else "f1" if cut else "accuracy"
         asked = report.metric if "metric" in report.settings else None
         if asked in _BLIND_TO_LABELS and asked is not None:
-            return [asked, of_labels] if cut else [asked]
+            return [asked, of_labels] if cut or has_costs else [asked]
         return [asked or of_labels]
 
     def _reason(self, comparison: Comparison) -> str:

@@ -81,6 +81,10 @@ class Trainer:
             )
             if with_defaults(request, context.defaults).algorithm == earlier.algorithm:
                 context.defaults["params"] = _unseeded(earlier.params, earlier.seed)
+        if request.costs:  # they take the place of the earlier way to choose and to decide
+            context.defaults = {
+                n: v for n, v in context.defaults.items() if n not in ("metric", "threshold")
+            }
         if request.dataset:
             context.manifest = self.datasets.manifest(request.dataset)
             context.defaults |= context.manifest.options
