@@ -12,8 +12,8 @@ from bunrui.numerics.arrays import Array
 from bunrui.schemas.training import Target, Threshold
 
 _MOST_CONFORMAL_ROWS = 20_000
-_MARGIN = 2.3
-"""Standard errors. Of the many cuts that are tried, some look good by chance."""
+_PRECISION_MARGIN = 2.7
+"""Standard errors. Precision goes up and down with the cut, so some cuts look good by chance."""
 _FADING = 0.1, 0.25
 """Between these shares of the rarer class, its cut moves from that of the best F1 to a half."""
 _LEAST_NAMED = 0.2
@@ -175,13 +175,10 @@ def chosen_cut(shares: Array, found: Array, policy: Policy) -> tuple[float, bool
             return min(float(np.nextafter(cuts[0], 1)), 1.0), False
         at, met = int(room) - 1, True
     elif wanted.recall is not None:
-        sure = (
-            wilson_bounds(recall, max(found.sum(), 1) * policy.row_worth, _MARGIN)[0]
-            >= wanted.recall
-        )
+        sure = wilson_bounds(recall, max(found.sum(), 1) * policy.row_worth)[0] >= wanted.recall
         at, met = int(sure.argmax() if sure.any() else recall.argmax()), bool(sure.any())
     else:
-        least = wilson_bounds(precision, flagged * policy.row_worth, _MARGIN)[0]
+        least = wilson_bounds(precision, flagged * policy.row_worth, _PRECISION_MARGIN)[0]
         sure = least >= (wanted.precision or 0)
         at, met = int((recall * sure).argmax() if sure.any() else least.argmax()), bool(sure.any())
     return float(cuts[at] + cuts[min(at + 1, len(cuts) - 1)]) / 2, met

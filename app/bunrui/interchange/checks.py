@@ -89,8 +89,10 @@ def _encoder(state: dict[str, Any], schema: Schema) -> int:
         state, sizes, **dict.fromkeys(["medians", "centres", "spreads"], Floats("numeric"))
     )
     check_arrays(state, sizes, cyclic=Integers("cycles", below="numeric"), periods=Floats("cycles"))
-    if len(state.get("latest", ())):
-        check_arrays(state, sizes, latest=Floats(len(schema.date_orders)))
+    if "latest" in state:  # empty in a model that was upgraded
+        check_arrays(
+            state, sizes, latest=Floats(len(schema.date_orders) * bool(state["latest"].size))
+        )
     require(state["spreads"].all(), "a spread is zero")
     if state["quantiles"] is not None:
         for quantiles, _ in zip(state["quantiles"], schema.numeric_slots, strict=True):
