@@ -31,10 +31,11 @@ class Match:
             getattr(table, name).to_csv(directory / f"{name}.csv", index=False)
 
     def ours(self, server):
-        """With default settings. Also gives the version, or the refusal and no outcome."""
+        """Its test rows are drawn at random, and it is told so. Also gives the version or refusal."""
         table, started = self.table, time.perf_counter()
         types = dict.fromkeys(table.codes, "category")
         fields = {"name": table.name, "target": table.target, "types": types, "wait": 600}
+        fields["split"] = "random"
         answer = server.post("/train", self.directory / "train.csv", **fields).json()
         seconds = time.perf_counter() - started
         if "model" not in answer:

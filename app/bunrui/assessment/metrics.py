@@ -107,9 +107,9 @@ def quality(
     return float((f1 if metric == "f1" else recall)[total > 0].mean())
 
 
-def row_worth(right: Array, groups: Array, weights: Array | None = None) -> float:
+def row_worth(right: Array, groups: Array, weights: Array) -> float:
     """Rows count for less if a group's are right or wrong together, or a few outweigh the rest."""
-    shares = np.ones(len(right)) if weights is None else weights / weights.mean()
+    shares = weights / weights.mean()
     apart = right - np.average(right, weights=shares)
     together = float((np.bincount(groups, shares * apart) ** 2).sum())
     if not together:

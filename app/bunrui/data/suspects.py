@@ -55,7 +55,15 @@ def _positions(table: Table, data: LabelledData) -> list[int]:
     return sorted(at for at in usable if not table.holds_lists(at) and column_type(table, at))
 
 
-def _agreement(targets: Array, order: Array, pairs: Array, chance: float) -> tuple[float, float]:
+def _sorted(values: Array) -> Array:
+    """With ties at random, or the file's own order would make their rows look alike."""
+    shuffled = np.random.default_rng(0).permutation(len(values))
+    return shuffled[np.argsort(values[shuffled])]
+
+
+def _agreement(
+    targets: Array, order: Array, pairs: Array | slice, chance: float
+) -> tuple[float, float]:
     """By how much these neighbours share a label beyond chance: in all, and in standard errors."""
     alike = (targets[order[1:]] == targets[order[:-1]])[pairs]
     if not len(alike) or chance >= 1:
@@ -85,7 +93,7 @@ def _entity(table: Table, data: LabelledData, position: int) -> Entity | None:
     if len(np.unique(glance)) < min(least, _GLANCED_ROWS // 5):
         return None
     values = values[data.positions]
-    order = np.argsort(values, kind="stable")
+    order = _sorted(values)
     blank = np.isnan(values) if plain is not None else ~table.filled(position)[values]
     same = (np.diff(values[order]) == 0) & ~blank[order[1:]]
     if size - blank.sum() - same.sum() < least or same.sum() < size / 10:
@@ -188,14 +196,11 @@ def _file_order(data: LabelledData) -> Array | None:
 
 def _unsteadiness(data: LabelledData, moments: Array) -> float:
     """In standard errors. Nothing for rows that are merely sorted by class."""
-    order, targets, classes = np.argsort(moments, kind="stable"), data.targets, len(data.classes)
+    order, targets, classes = _sorted(moments), data.targets, len(data.classes)
     if np.count_nonzero(np.diff(targets[order])) < 2 * classes:
         return 0.0
     shares = np.bincount(targets) / len(targets)
-    # Rows of one moment are in the file's order, which is not this one's to answer for.
-    apart = np.diff(moments[order]) > 0
-    pairs = apart | (np.count_nonzero(np.diff(targets)) > 20 * classes)
-    alike = _agreement(targets, order, pairs, float((shares**2).sum()))[1]
+    alike = _agreement(targets, order, slice(None), float((shares**2).sum()))[1]
     rows = order[:: 1 + len(order) // _GLANCED_ROWS]
     return max(alike, _movement(data, rows))
 

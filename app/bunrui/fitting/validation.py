@@ -98,7 +98,7 @@ def validate(
     held = _HeldOut(*map(np.concatenate, zip(*(of[0] for of in scored), strict=True)))
     targets = data.targets[held.rows]
     clusters = experiment.folds.groups[held.rows]
-    weights = None if data.weights is None else data.weights[held.rows]
+    weights = np.ones(len(targets)) if data.weights is None else data.weights[held.rows]
     worth = _worth(held.best == targets, clusters, weights, experiment.folds)
     policy = policy._replace(row_worth=worth)
     copies = in_proportion(weights, len(targets))
@@ -114,34 +114,17 @@ def validate(
         here = np.isin(held.rows, part.rows)
         predicted[here], probabilities[here] = theirs.decide(part.best, part.evidence)
 
-    method = ("nested " if found.leaderboard and len(splits) > 1 else "") + experiment.folds.method
-    metrics = metrics_of(
-        method,
-        targets,
-        predicted,
-        probabilities,
-        data.classes,
-        policy.positive,
-        _worth(predicted == targets, clusters, weights, experiment.folds),
-        policy.costs,
-        weights,
-    )
-    metrics.split = _split_info(data.relation)
-    if experiment.folds.forward:  # the latest stretch is the most like what comes next
-        latest = slice(-len(scored[-1][0].rows), None)
-        right, heavy = (predicted == targets)[latest], None if weights is None else weights[latest]
-        ends = *metrics.accuracy_interval, *wilson(np.average(right, weights=heavy), len(right))
-        metrics.accuracy_interval = min(ends), max(ends)
+    rows = Scored(data.positions[held.rows], targets, predicted, probabilities, clusters, weights)
+    metrics = _metrics(experiment, rows, nested=bool(found.leaderboard), latest=len(folds[-1].test))
     if decision.threshold is not None and policy.positive is not None:
         shares = decision.decide(held.best, held.evidence)[1][copies, policy.positive]
         met = chosen_cut(shares, targets[copies] == policy.positive, _among(copies, policy))[1]
         metrics.at_threshold = at_threshold(metrics, policy.positive, worth, met)
-    weights = np.ones(len(targets)) if weights is None else weights
     return Validated(
         decision,
         metrics,
         importance(data, list(filter(None, shuffled)), decision, experiment.metric),
-        Scored(data.positions[held.rows], targets, predicted, probabilities, clusters, weights),
+        rows,
         held.rows,
         *own,
         _warnings(experiment, policy, decision, metrics),
@@ -150,7 +133,27 @@ def validate(
     )
 
 
-def _worth(right: Array, clusters: Array, weights: Array | None, folds: Folds) -> float:
+def _metrics(experiment: Experiment, rows: Scored, nested: bool, latest: int) -> Metrics:
+    """The last `latest` rows are the last fold's."""
+    folds, right = experiment.folds, rows.predicted == rows.targets
+    metrics = metrics_of(
+        "nested " * (nested and folds.count > 1) + folds.method,
+        *rows[1:4],
+        experiment.data.classes,
+        experiment.positive,
+        _worth(right, rows.clusters, rows.weights, folds),
+        experiment.costs,
+        rows.weights,
+    )
+    metrics.split = _split_info(experiment.data.relation)
+    if folds.forward:  # the latest stretch is the most like what comes next
+        own = wilson(np.average(right[-latest:], weights=rows.weights[-latest:]), latest)
+        ends = *metrics.accuracy_interval, *own
+        metrics.accuracy_interval = min(ends), max(ends)
+    return metrics
+
+
+def _worth(right: Array, clusters: Array, weights: Array, folds: Folds) -> float:
     """The period to come has luck of its own, taken to be that of one half as long."""
     worth = row_worth(right, clusters, weights)
     return 1 / (1 + 3 * (1 / worth - 1)) if folds.forward else worth
