@@ -31,7 +31,7 @@ class Match:
             getattr(table, name).to_csv(directory / f"{name}.csv", index=False)
 
     def ours(self, server):
-        """Its test rows are drawn at random, and it is told so. Also gives the version or refusal."""
+        """Told that the test rows are drawn at random. Also gives the version, or the refusal."""
         table, started = self.table, time.perf_counter()
         types = dict.fromkeys(table.codes, "category")
         fields = {"name": table.name, "target": table.target, "types": types, "wait": 600}
