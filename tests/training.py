@@ -45,13 +45,15 @@ class Trained:
     def types(self):
         return {column["name"]: column["type"] for column in self["columns"]}
 
-    def read(self, rows=None, file=None, view=1, **fields):
+    def table(self, rows=None, file=None, view=1, **fields):
         model = self.stored if view == 1 else self.stored.paired
         body = json.dumps({"model": "test", "rows": rows, **fields})
         request = PredictRequest.model_validate_json(body)
-        return model.read(
-            table_for(model.schema, request, request.rows, _bytes(file)), request.date_order
-        )
+        return table_for(model.schema, request, request.rows, _bytes(file))
+
+    def read(self, rows=None, file=None, view=1, **fields):
+        model = self.stored if view == 1 else self.stored.paired
+        return model.read(self.table(rows, file, view, **fields), fields.get("date_order"))
 
     def scores(self, *rows, **fields):
         return self.stored.scores(self.read(*rows, **fields)[0])
@@ -64,10 +66,10 @@ class Trained:
         chosen = self.stored.decide(self.read(*rows, **fields)[0])[1]
         return [self["classes"][position] for position in chosen]
 
-    def predict(self, rows, *include, **fields):
+    def predict(self, rows, *include, file=None, **fields):
         request = PredictRequest(model="test", include=include, **fields)
-        cells, warnings = self.read(rows)
-        return answer_for(self.stored, request, cells, warnings) | {"warnings": warnings}
+        cells, warnings = self.stored.read(table := self.table(rows, file))
+        return answer_for(self.stored, request, cells, warnings, table) | {"warnings": warnings}
 
 
 def refusal(action, *arguments, **fields):

@@ -11,6 +11,8 @@ from bunrui.model.stored import FORMAT
 from bunrui.predictors import KINDS
 from tests.server import Server
 
+PIECEWISE_VERSION = 6
+
 
 def check(answer, recorded):
     """Later releases may add fields."""
@@ -24,6 +26,20 @@ def check(answer, recorded):
         assert answer == (
             pytest.approx(recorded, abs=1e-5) if type(recorded) is float else recorded
         )
+
+
+def still_meant(recorded):
+    """Without the figures of explanations that had another meaning before they had a baseline."""
+    for found in recorded.get("explanations", ()) if isinstance(recorded, dict) else ():
+        if "baseline" in found or "contributions" not in found:
+            continue
+        if recorded.get("threshold") is not None:  # it was measured from a tie of the scores
+            del found["margin"]
+        if found.get("exact") is False or recorded["version"] == PIECEWISE_VERSION:
+            del found["contributions"], found["rest"]  # they did not add up from the usual row
+        if recorded["version"] == PIECEWISE_VERSION:
+            del found["exact"]
+    return recorded
 
 
 def sign_in(server, directory):
@@ -47,6 +63,7 @@ def test_the_newest_bundles_have_every_predictor():
 def test_opens_whole(number, tmp_path):
     directory = shutil.copytree(Path(__file__).with_name(str(number)), tmp_path / "models")
     calls = [*map(json.loads, (directory / "calls.jsonl").read_text("utf-8").splitlines())]
+    calls = [(*call, still_meant(recorded)) for *call, recorded in calls]
     with Server(directory, shared={}) as server:
         sign_in(server, directory)
         for method, path, body, recorded in calls:

@@ -34,6 +34,24 @@ def test_a_file_comes_back_as_csv_whose_text_stays_text(server, name):
     ]
 
 
+def test_reasons_are_columns_of_text(server, name):
+    file = "size,@town,label\n1,=a,x\n2,=a,x\n1,b,y\n3,b,y\n"
+    server.train(name, "logistic", file=file.encode(), validation="none")
+
+    def scored(file):
+        fields, accept = {"model": name, "include": "reasons", "max_reasons": 2}, "text/csv"
+        response = server.http.post(
+            "/predict", data=fields, files={"file": file}, headers={"Accept": accept}
+        )
+        return list(csv.reader(io.StringIO(response.text)))
+
+    header, row = scored(b"@town,size\n=a,3.00\n")
+    ends = ("", "_cell", "_value", "_words")
+    assert header == ["label", *(f"reason_{at}{end}" for at in (1, 2) for end in ends)]
+    assert (row[:3], float(row[3]) > 0, row[4:]) == (["x", "'@town", "'=a"], True, [""] * 5)
+    assert scored(b"@town,size\n") == [header]
+
+
 def test_rows_that_a_version_trained_on_are_scored_apart(server, name):
     server.train(name, "knn", file=SIZES, params={"k": 1})
     as_file = evaluate(server, name, file=b"Label,size\nsmall,1.0\nsmall,3\nsmall,7\n,4\n").json()

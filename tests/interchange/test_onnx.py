@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 import skops.io
 from sklearn.svm import SVC
@@ -105,8 +108,39 @@ def test_a_projection_gives_its_vectors(algorithm):
 def test_what_cannot_be_expressed_is_named():
     dna = Trained("svm", rows=["ACGT", "GGGG"], labels=[0, 1], params={"kernel": "spectrum"})
     assert "sequence rows" in refusal(exported, dna, "onnx").detail
-    dated = Trained(file="day,label\n2026-01-01,a\n2026-06-01,b\n", types={"day": "date"})
-    assert "dates or text, as in 'day'" in refusal(exported, dated, "onnx").detail
+    worded = Trained(file="note,label\nso far,a\nso good,b\n", types={"note": "text"})
+    assert "text, as in 'note'" in refusal(exported, worded, "onnx").detail
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "scale"), [("logistic", "piecewise"), ("svm", "rank"), ("boosted_trees", "none")]
+)
+def test_dates_come_as_seconds(algorithm, scale):
+    def table(size, days):
+        random = np.random.default_rng(size)
+        seconds = random.integers(-4 * days, 4 * days, size) * 6.0 * 3600
+        seconds[::17] = np.nan
+        return pd.DataFrame({"at": seconds, "size": random.normal(size=size)})
+
+    def written(frame):
+        return frame.assign(at=pd.to_datetime(frame["at"], unit="s").dt.strftime("%Y-%m-%d %H:%M"))
+
+    frame, new = table(300, 400), table(120, 900)
+    targets = (frame["at"] % 86400 > 30000) ^ (frame["at"] + 1e7 * frame["size"] > 2e7)
+    model = trained(algorithm, written(frame), targets, scale=scale, validation="none")
+    session = onnxruntime.InferenceSession(exported(model, "onnx"))
+    label, scores, _ = session.run(None, {name: new[[name]].to_numpy() for name in new})
+    assert (model.types["at"], label.tolist()) == ("date", labels(model.stored, written(new)))
+    np.testing.assert_allclose(scores, decided(model.stored, written(new))[0], atol=1e-5)
+
+
+def test_costs_choose_among_three_classes():
+    rows, targets = numbers(3, 120)
+    model = trained("svm", rows, targets)
+    plain, costs = labels(model.fresh, rows), np.array([[0, 1, 1], [9, 0, 1], [30, 2, 0]], float)
+    model.fresh = replace(model.fresh, decision=model.fresh.decision.with_costs(costs))
+    assert labels(model.stored, rows) != plain
+    check(model.stored, exported(model, "onnx"), rows)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -43,8 +43,11 @@ class Calibration:
             slope, biases = plain if own <= loss + len(frequencies) - 1 else (slope, biases)
         return cls(slope=slope, biases=biases, duel_slopes=duel_slopes)
 
+    def scores(self, evidence: Array) -> Array:
+        return _coupled(evidence, self.duel_slopes) if evidence.ndim == 3 else evidence
+
     def probabilities(self, evidence: Array) -> Array:
-        scores = _coupled(evidence, self.duel_slopes) if evidence.ndim == 3 else evidence
+        scores = self.scores(evidence)
         return softmax(self.slope * (scores - scores.max(axis=1, keepdims=True)) + self.biases)
 
 

@@ -1,6 +1,7 @@
 """A table of numbers that are mostly zero."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,9 @@ class SparseTable(Table):
         cells = self.size * len(positions)
         narrow = len(positions) <= _NARROW and cells <= _DENSE_CELLS
         return chosen.toarray() if narrow or chosen.nnz >= _DENSE_SHARE * cells else chosen
+
+    def cells_at(self, position: int, rows: Sequence[int]) -> list[Any]:
+        return self.matrix[rows, [position] * len(rows)].tolist()
 
     def levels(self, position: int) -> Levels:
         values, codes = np.unique(self.matrix[:, [position]].toarray(), return_inverse=True)

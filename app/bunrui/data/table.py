@@ -115,6 +115,10 @@ class Table(ABC):
         codes, values = self.levels(position)
         return [None if code < 0 else values[code] for code in codes.tolist()]
 
+    def cells_at(self, position: int, rows: Sequence[int]) -> list[Any]:
+        cells = self.cells(position)
+        return [cells[row] for row in rows]
+
     def first_cells(self, position: int, size: int) -> list[Any]:
         return self.cells(position)[:size]
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from bunrui.data.wording import BUCKETS, WORD_BUCKETS
+from bunrui.data.wording import BUCKETS, WORD_BUCKETS, Words
 from bunrui.numerics.arrays import Array, Matrix
 
 _ROWS_TO_DROP_SINGLES = 200
@@ -23,6 +23,26 @@ def fit_ngrams(counts: Matrix, words: int, characters: int) -> tuple[Array, Arra
 
 def weighted_ngrams(counts: Matrix, buckets: Array, weights: Array) -> Matrix:
     """A row's words have length 1, as do its characters, or 0 if none is known."""
+    known, column, ends = _known(counts, buckets)
+    values = (1 + np.log(counts.data[known], dtype=float)) * weights[column]
+    kind = np.arange(0, 2 * counts.shape[0], 2).repeat(np.diff(ends)) + (
+        buckets[column] >= WORD_BUCKETS
+    )
+    values /= np.sqrt(np.bincount(kind, values * values))[kind]
+    return sparse.csr_array((values, column, ends), shape=(counts.shape[0], len(buckets)))
+
+
+def word_shares(words: Words, buckets: Array) -> Matrix:
+    """Words × buckets. The words of a text that have the same n-gram share it."""
+    known, column, ends = _known(words.buckets, buckets)
+    counts, rows = words.buckets.data[known], words.rows.repeat(np.diff(ends))
+    same = np.unique(rows * len(buckets) + column, return_inverse=True)[1]
+    shares = counts / np.bincount(same, counts)[same]
+    return sparse.csr_array((shares, column, ends), shape=(len(words.rows), len(buckets)))
+
+
+def _known(counts: Matrix, buckets: Array) -> tuple[Array, Array, Array]:
+    """The stored cells that are among the buckets, their places there, and where rows end."""
     if counts.nnz > _CELLS_TO_REPAY_A_TABLE:
         table = np.zeros(BUCKETS, np.int32)
         table[buckets] = np.arange(len(buckets))
@@ -30,10 +50,4 @@ def weighted_ngrams(counts: Matrix, buckets: Array, weights: Array) -> Matrix:
     else:
         column = np.searchsorted(buckets, counts.indices).clip(max=len(buckets) - 1)
     known = np.flatnonzero(buckets[column] == counts.indices)
-    column, ends = column[known], np.searchsorted(known, counts.indptr).astype(column.dtype)
-    values = (1 + np.log(counts.data[known], dtype=float)) * weights[column]
-    kind = np.arange(0, 2 * counts.shape[0], 2).repeat(np.diff(ends)) + (
-        buckets[column] >= WORD_BUCKETS
-    )
-    values /= np.sqrt(np.bincount(kind, values * values))[kind]
-    return sparse.csr_array((values, column, ends), shape=(counts.shape[0], len(buckets)))
+    return known, column[known], np.searchsorted(known, counts.indptr).astype(column.dtype)

@@ -5,14 +5,16 @@ import unicodedata
 import zlib
 from collections.abc import Sequence
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Levels
-from bunrui.numerics.arrays import Matrix, batches
+from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.threads import spread
+from bunrui.schemas.fields import Label
 
 WORD_BUCKETS = 1 << 20
 BUCKETS = 2 * WORD_BUCKETS
@@ -24,6 +26,11 @@ _SPELT_CHARACTERS = 240
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(
     f"[{_UNSPACED}]|(?:[^\\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+|[^\\w\\s.,、。]"
+)
+# To show to people, those are joined: a run of katakana, or up to four characters of one kind.
+_WORD = re.compile(
+    "[\u30a0-\u30ff]+|[\u3040-\u309f]{1,4}|[\u3400-\u9fff]{1,4}|"
+    f"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{{1,4}}|{_TOKEN.pattern}"
 )
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _FEW_PHRASES, _MANY_PHRASES = 10, 100
@@ -41,12 +48,45 @@ def is_free_text(sample: Sequence[str], distinct: int, filled: int) -> bool:
 
 def ngram_counts(column: Levels) -> Matrix:
     """Rows × BUCKETS: how often each token, pair of tokens and run of 2 to 5 characters comes."""
-    texts = [
-        unicodedata.normalize("NFKC", value_text(value)).casefold()
-        for value in [*column.values, ""]
-    ]
+    texts = [*map(_folded, [*column.values, ""])]
     parts = spread(lambda part: _counted(texts[part]), batches(len(texts), 1, 1000))
     return (parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr"))[column.codes]
+
+
+def _folded(cell: Label) -> str:
+    return unicodedata.normalize("NFKC", value_text(cell)).casefold()
+
+
+class Words(NamedTuple):
+    """Each text's distinct words, one text after another."""
+
+    spellings: list[str]
+    rows: Array
+    buckets: Matrix
+    """Words × BUCKETS: the n-grams within each, and the pairs that it makes with its neighbours."""
+
+
+def words_of(cells: Sequence[Label | None]) -> Words:
+    places: dict[tuple[int, str], int] = {}
+    paired: list[int] = []
+    pairs: list[int] = []
+    for row, cell in enumerate(cells):
+        words = [] if cell is None else _WORD.findall(_folded(cell))
+        own = [places.setdefault((row, word), len(places)) for word in words]
+        for first, second in pairwise(words):
+            left = first[-1] if _UNSPACED_CHARACTER.match(first) else first
+            right = second[0] if _UNSPACED_CHARACTER.match(second) else second
+            pairs.append(zlib.crc32(f"{left} {right}".encode()) % WORD_BUCKETS)
+        paired += chain.from_iterable(pairwise(own))
+    distinct: dict[str, int] = {}
+    codes = np.array([distinct.setdefault(word, len(distinct)) for _, word in places], np.intp)
+    within = _counted([*distinct, ""])[codes]
+    between = sparse.csr_array(
+        (np.ones(len(paired)), (np.array(paired, np.intp), np.array(pairs, np.intp).repeat(2))),
+        shape=within.shape,
+    )
+    rows = np.array([row for row, _ in places], np.intp)
+    return Words([word for _, word in places], rows, within + between)
 
 
 def _counted(texts: list[str]) -> Matrix:

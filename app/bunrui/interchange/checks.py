@@ -41,6 +41,9 @@ def check_state(state: dict[str, Any]) -> None:
         require(not classes or outputs == len(classes), "the scores do not match the classes")
         if member["projector"] is not None:
             _predictor(member["projector"], schema, widths[at])
+    for usual, width in zip(state.get("usual", ()), widths, strict=False):
+        if usual is not None:
+            Floats(width).check("the usual row", usual, {})
     if state["paired"] is not None:
         require(state["paired"]["paired"] is None, "there is a third view")
         check_state(state["paired"])

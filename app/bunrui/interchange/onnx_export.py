@@ -13,6 +13,7 @@ from bunrui.assessment.decision import Decision
 from bunrui.data.categories import UNSEEN, Lookup, truth_of
 from bunrui.data.encoder import Encoder
 from bunrui.data.scaling import SOFT_LIMIT
+from bunrui.data.schema import Schema
 from bunrui.errors import not_in_onnx, quote, quote_all
 from bunrui.model.model import Model
 from bunrui.numerics.arrays import Array
@@ -28,14 +29,16 @@ def write_onnx(model: Model) -> bytes:
     schema, classes = model.schema, model.classes
     if schema.kind != "vector":
         raise not_in_onnx(f"a model of {schema.kind} rows")
-    if unread := [schema.names[at] for at in schema.of_type("date") + schema.of_type("text")]:
-        raise not_in_onnx(f"the reading of dates or text, as in {quote_all(unread)}")
+    if unread := [schema.names[at] for at in schema.of_type("text")]:
+        raise not_in_onnx(f"the reading of text, as in {quote_all(unread)}")
     graph, declare = OnnxBuilder(frozenset(schema.names)), helper.make_tensor_value_info
-    if schema.levels:
+    if _by_name(schema):
         if clash := [name for name in schema.names if name in _OUTPUTS]:
             raise not_in_onnx(f"a column that has an output's name, {quote(clash[0])}")
         columns = zip(schema.names, schema.types, strict=True)
-        inputs = [declare(n, DOUBLE if of == "number" else _TEXT, ["rows", 1]) for n, of in columns]
+        inputs = [
+            declare(n, _TEXT if of == "category" else DOUBLE, ["rows", 1]) for n, of in columns
+        ]
     else:
         inputs = [declare("input", DOUBLE, ["rows", len(schema.names)])]
     scores = _scores(model, [Value(graph, given.name) for given in inputs])
@@ -65,6 +68,11 @@ def write_onnx(model: Model) -> bytes:
     return proto.SerializeToString()
 
 
+def _by_name(schema: Schema) -> bool:
+    """Whether each column is an input of its own."""
+    return set(schema.types) != {"number"}
+
+
 def _proto(node: Node) -> NodeProto:
     attributes = dict(node.attributes)
     if isinstance(body := attributes.get("body"), Body):
@@ -75,7 +83,7 @@ def _proto(node: Node) -> NodeProto:
 
 def _scores(model: Model, inputs: list[Value]) -> OnnxScores:
     schema, numbers = model.schema, inputs[0]
-    if schema.levels and schema.numeric_slots:
+    if _by_name(schema) and schema.numeric_slots:
         numbers = numbers.graph.join([inputs[at] for at in schema.numeric_slots])
     codes = [
         _codes(inputs[at], of) for at, of in zip(schema.category_slots, schema.lookups, strict=True)
@@ -112,6 +120,8 @@ def _encoded(encoder: Encoder, given: Value | None, codes: list[Value]) -> Value
         present = given >= given  # only NaN is not; IsNaN lacks float64 in older runtimes
         filled = graph.where(present, given, encoder.medians)
         blocks.append(_scaled(given if encoder.keeps_gaps else filled, encoder))
+        if len(encoder.cyclic):
+            blocks.append(_cycles(filled.then("Gather", encoder.cyclic, axis=1), encoder.periods))
         if len(encoder.flagged):
             later.append(present.then("Not").number().then("Gather", encoder.flagged, axis=1))
         if len(encoder.ramped):
@@ -131,7 +141,23 @@ def _encoded(encoder: Encoder, given: Value | None, codes: list[Value]) -> Value
     return graph.join(blocks + later)
 
 
+def _cycles(seconds: Value, periods: Array) -> Value:
+    graph, past = seconds.graph, seconds.then("Mod", periods, fmod=1)
+    angles = graph.where(past < 0.0, past + periods, past) / periods * (2 * np.pi)
+    # A tree may cut at sin π, which is 1e-16 in NumPy and 0 in ONNX. So both waves are sines of
+    # angles that are small where they are, with the digits of π that a float64 drops.
+    beyond, dropped = angles - np.pi, np.sin(np.pi)
+    for_sine = graph.where(angles > np.pi / 2, (beyond - dropped) * -1.0, angles)
+    for_cosine = beyond.then("Abs") - np.pi / 2
+    for_cosine = for_cosine + graph.where(beyond > 0.0, -1.5 * dropped, 0.5 * dropped)
+    waves = [angle.then("Sin").then("Unsqueeze", [2]) for angle in (for_sine, for_cosine)]
+    return graph.join(waves, axis=2).then("Flatten")
+
+
 def _scaled(numbers: Value, encoder: Encoder) -> Value:
+    if dates := len(encoder.latest):
+        latest = np.append(np.full(len(encoder.medians) - dates, np.inf), encoder.latest)
+        numbers = numbers.graph.where(numbers > latest, latest, numbers)
     if encoder.quantiles is None:
         scaled = (numbers - encoder.centres) / encoder.spreads
         if not encoder.softens:
@@ -159,6 +185,8 @@ def _decided(decision: Decision, scores: OnnxScores, classes: int) -> tuple[Valu
         evidence = logs.then("Squeeze", [2]) * -1.0
     logits = evidence * float(calibration.slope) + np.asarray(calibration.biases, float)
     shares = logits.then("Softmax", axis=1)
+    if decision.costs is not None and decision.positive is None:
+        return (shares @ decision.costs.astype(float)).then("ArgMin", axis=1), shares
     if decision.threshold is not None and (positive := decision.positive) is not None:
         reached = shares.columns(positive, positive + 1) >= float(decision.threshold)
         return graph.where(reached, positive, 1 - positive), shares

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bunrui.data.schema import Cells
+from bunrui.data.table import Table
 from bunrui.errors import InputError, quote_all
-from bunrui.model.explanations import explain
+from bunrui.model.explanations import Explainer
 from bunrui.model.model import Model
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.prediction import PredictRequest
@@ -43,12 +44,13 @@ class Need(NamedTuple):
 def answer_fields(
     model: Model,
     request: PredictRequest,
+    table: Table | None,
     cells: Cells,
     outputs: dict[str, Array],
     warnings: list[str],
     shows_rows: bool,
 ) -> dict[str, Any]:
-    """`shows_rows` lets explanations name training rows."""
+    """`table` lets explanations show cells and words, and `shows_rows` name training rows."""
     decision, include, classes, chosen = (
         model.decision,
         request.include,
@@ -79,19 +81,28 @@ def answer_fields(
         novelty, most = model.novelty.of(cells), request.max_novelty
         rejected += np.flatnonzero(novelty > (1 if most is None else most)).tolist()
         answer |= {"novelty": novelty} if "novelty" in include else {}
-    if "explanations" in include:
-        answer["explanations"] = explain(model, cells, outputs["scores"], chosen, shows_rows)
+    if "explanations" in include or "reasons" in include:
+        why = Explainer(model, table, cells, outputs["scores"], chosen, request.threshold)
+        if "explanations" in include:
+            answer["explanations"] = why.explanations(shows_rows)
+        if "reasons" in include:
+            reasons = why.reasons(request.max_reasons, rejected)
+            answer |= {"reasons": reasons, "max_reasons": request.max_reasons}
     for row in rejected:
         labels[row] = None
     return answer
 
 
 def answer_for(
-    model: Model, request: PredictRequest, cells: Cells, warnings: list[str]
+    model: Model,
+    request: PredictRequest,
+    cells: Cells,
+    warnings: list[str],
+    table: Table | None = None,
 ) -> dict[str, Any]:
     """For one request alone, from a caller who may see everything."""
     outputs = Need.of(model, request).outputs(model, cells)
-    return answer_fields(model, request, cells, outputs, warnings, shows_rows=True)
+    return answer_fields(model, request, table, cells, outputs, warnings, shows_rows=True)
 
 
 def _sets(

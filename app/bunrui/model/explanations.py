@@ -1,57 +1,177 @@
-"""Why a row got its label, in the user's own column names."""
+"""Why a row got its label, in the user's own columns, cells and words."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bunrui.assessment.margins import Margins
 from bunrui.data.schema import Cells
+from bunrui.data.table import Table
+from bunrui.data.wording import Words, words_of
 from bunrui.errors import InputError
-from bunrui.model.model import Model
-from bunrui.numerics.arrays import Array, dense
-from bunrui.predictors.base import MOST_OCCLUDED_COLUMNS, Witnesses
+from bunrui.model.attribution import Attribution
+from bunrui.model.model import Encoded, Model
+from bunrui.numerics.arrays import Array, batches
+from bunrui.predictors.base import Witnesses
 
-_MOST_ROWS, _MOST_LISTED_COLUMNS = 1000, 100
-_MOST_EFFORT = 2e11
+Fields = dict[str, Any]
 
-
-def explain(
-    model: Model, cells: Cells, scores: Array, chosen: Array, shows_rows: bool
-) -> list[dict[str, Any]]:
-    """Each is about the score of the row's label, less that of the best other class."""
-    names, encoded = model.schema.names, model.encoded(cells)
-    columns = int(np.clip(len(names), 1, MOST_OCCLUDED_COLUMNS))
-    most = int(np.clip(_MOST_EFFORT // (model.cost * columns), 1, _MOST_ROWS))
-    if cells.size > most:
-        raise InputError(f"This model explains at most {most:,} rows a request.", code="too_large")
-    by_column = model.schema.kind in ("vector", "presence")
-    sources = {encoder: encoder.sources(model.schema) for encoder in model.encoders if by_column}
-    explanations = []
-    for at, label in enumerate(chosen.tolist()):
-        rival = int(np.where(np.arange(scores.shape[1]) == label, -np.inf, scores[at]).argmax())
-        margin, effects = float(scores[at, label] - scores[at, rival]), np.zeros(len(names))
-        explanation: dict[str, Any] = {"against": model.classes[rival], "margin": margin}
-        witnessed: dict[str, Any] = {}
-        for member in model.members:
-            encoder, predictor = member.encoder, member.predictor
-            row = encoded[encoder][at : at + 1]
-            if by_column:
-                usual = model.usual_rows[encoder]
-                own = predictor.contributions(dense(row)[0], usual, sources[encoder], label, rival)
-                effects[: len(own)] += member.weight * own
-            if shows_rows and (found := predictor.witnesses(row, label, rival)):
-                witnessed.setdefault(found.field, _listed(model, found))
-        if by_column:
-            listed = np.argsort(-np.abs(effects), kind="stable")[:_MOST_LISTED_COLUMNS]
-            explanation |= {
-                "exact": all(member.predictor.explains_exactly for member in model.members),
-                "contributions": [{"column": names[c], "value": float(effects[c])} for c in listed],
-                "rest": margin - float(effects[listed].sum()),
-            }
-        explanations.append(explanation | witnessed)
-    return explanations
+_MOST_ROWS = {"explanations": 1000, "reasons": 100_000}
+_MOST_EFFORT = 1e12
+_MOST_LISTED_COLUMNS, _MOST_LISTED_WORDS = 100, 5
+_NOISE = 1e-10
+"""As a share of all of a row's contributions, what rounding alone may leave."""
 
 
-def _listed(model: Model, found: Witnesses) -> list[dict[str, Any]]:
+class _Batch(NamedTuple):
+    span: slice
+    rows: Encoded
+    margins: Margins
+
+
+class Explainer:
+    def __init__(
+        self,
+        model: Model,
+        table: Table | None,
+        cells: Cells,
+        scores: Array,
+        labels: Array,
+        threshold: float | None,
+    ) -> None:
+        """`cells` were read from `table`, and `threshold` is the request's."""
+        self.model, self.table, self.cells = model, table, cells
+        self.labels, self.threshold = labels, threshold
+        # The probabilities of an SVM of several classes come from its duels, not from its scores.
+        self._by_evidence = model.decision.overrides_scores and len(model.classes) > 2
+        self._by_evidence &= model.sole is not None
+        if self._by_evidence:
+            scores = model.decision.calibration.scores(model.assess(cells)[1])
+        self.scores = scores.astype(float, copy=False)
+
+    @cached_property
+    def _attribution(self) -> Attribution:
+        return Attribution(self.model, self._by_evidence)
+
+    def explanations(self, shows_rows: bool) -> list[Fields]:
+        """`shows_rows` lets them name training rows."""
+        model, explanations = self.model, list[Fields]()
+        for batch in self._batches("explanations"):
+            # Only rounding can put a row on the wrong side.
+            margins = batch.margins.at(self.scores[batch.span]).clip(min=0).tolist()
+            sides = zip(batch.margins.rivals.tolist(), margins, strict=True)
+            found = [{"against": model.classes[at], "margin": margin} for at, margin in sides]
+            if model.has_columns_to_explain:
+                baselines = batch.margins.at(self._attribution.start).tolist()
+                listed = self._contributions(batch, _MOST_LISTED_COLUMNS, only_for=False)
+                for own, baseline, parts in zip(found, baselines, listed, strict=True):
+                    own |= {"baseline": baseline, "exact": self._attribution.exact}
+                    own["contributions"] = parts
+                    own["rest"] = own["margin"] - sum(part["value"] for part in parts)
+            for at, own in enumerate(found if shows_rows else ()):
+                own |= self._witnesses(batch, at)
+            explanations += found
+        self._add_cells([own.get("contributions", ()) for own in explanations])
+        return explanations
+
+    def reasons(self, most: int, unlabelled: Sequence[int]) -> list[list[Fields]]:
+        """Each row's largest contributions in its label's favour."""
+        if not self.model.has_columns_to_explain:
+            detail = f"reasons are columns, which a model of {self.model.schema.kind} rows lacks."
+            raise InputError(detail, code="unsupported")
+        reasons = [
+            own
+            for batch in self._batches("reasons")
+            for own in self._contributions(batch, most, only_for=True)
+        ]
+        for row in unlabelled:
+            reasons[row] = []
+        self._add_cells(reasons)
+        return reasons
+
+    def _batches(self, wanted: str) -> Iterator[_Batch]:
+        model = self.model
+        effort = self._attribution.effort if model.has_columns_to_explain else 5 * model.cost
+        most = int(np.clip(_MOST_EFFORT // effort, 1, _MOST_ROWS[wanted]))
+        if self.cells.size > most:
+            detail = f"This model gives {wanted} for at most {most:,} rows a request."
+            raise InputError(detail, code="too_large")
+        widths = [encoder.width for encoder in model.encoders if not encoder.sparse]
+        width = max(len(model.schema.names), len(model.classes), 2000, *widths)
+        for span in batches(self.cells.size, width):
+            margins = Margins.of(
+                model.decision, self.threshold, self.scores[span], self.labels[span]
+            )
+            yield _Batch(span, model.encoded(self.cells.take(span)), margins)
+
+    def _contributions(self, batch: _Batch, most: int, only_for: bool) -> list[list[Fields]]:
+        """The largest first. With `only_for`, none that speaks against the label."""
+        attribution, names = self._attribution, self.model.schema.names
+        directions = batch.margins.directions(attribution.start, self.scores[batch.span])
+        values = attribution.by_column(batch.rows, directions)
+        noise = _NOISE * np.abs(values).sum(axis=1, keepdims=True)
+        values[np.abs(values) <= noise] = 0
+        slots = np.argsort(-(values if only_for else np.abs(values)), kind="stable")[:, :most]
+        texts = {}
+        for text, (slot, cells) in enumerate(self._texts.items()):
+            words = words_of(cells[batch.span])
+            pulls = attribution.by_word(batch.rows, directions, text, words)
+            sizes = (pulls if only_for else np.abs(pulls)) - noise[words.rows, 0]
+            texts[slot] = _weightiest(words, pulls, sizes, len(values))
+        ranked = zip(slots.tolist(), np.take_along_axis(values, slots, 1).tolist(), strict=True)
+        return [
+            [
+                {"column": names[slot], "value": value}
+                | ({"words": texts[slot][row]} if slot in texts else {})
+                for slot, value in zip(*own, strict=True)
+                if value > 0 or not only_for
+            ]
+            for row, own in enumerate(ranked)
+        ]
+
+    @cached_property
+    def _texts(self) -> dict[int, list[Any]]:
+        if (table := self.table) is None:
+            return {}
+        return {at: table.cells(table.known_as[0][at]) for at in self.model.schema.of_type("text")}
+
+    def _add_cells(self, contributions: Sequence[Sequence[Fields]]) -> None:
+        """A column at a time, so that a large file is never all in Python's objects."""
+        if (table := self.table) is None:
+            return
+        wanted = defaultdict[str, list[tuple[int, Fields]]](list)
+        for row, own in enumerate(contributions):
+            for contribution in own:
+                wanted[contribution["column"]].append((row, contribution))
+        positions = dict(zip(table.known_as[1], table.known_as[0], strict=True))
+        for name, places in wanted.items():
+            sent = table.cells_at(positions[name], [row for row, _ in places])
+            for (_, contribution), cell in zip(places, sent, strict=True):
+                contribution["cell"] = cell
+
+    def _witnesses(self, batch: _Batch, at: int) -> Fields:
+        label, rival = int(self.labels[batch.span][at]), int(batch.margins.rivals[at])
+        fields: Fields = {}
+        for member in self.model.members:
+            row = batch.rows[member.encoder][at : at + 1]
+            if found := member.predictor.witnesses(row, label, rival):
+                fields.setdefault(found.field, _listed(self.model, found))
+        return fields
+
+
+def _weightiest(words: Words, pulls: Array, sizes: Array, rows: int) -> list[list[Fields]]:
+    order = np.lexsort((-sizes, words.rows))
+    places = np.arange(len(order)) - np.searchsorted(words.rows, words.rows)
+    listed: list[list[Fields]] = [[] for _ in range(rows)]
+    for at in order[(places < _MOST_LISTED_WORDS) & (sizes[order] > 0)].tolist():
+        listed[words.rows[at]].append({"word": words.spellings[at], "value": float(pulls[at])})
+    return listed
+
+
+def _listed(model: Model, found: Witnesses) -> list[Fields]:
     rows = found.rows if model.positions is None else model.positions[found.rows]
     each = zip(rows.tolist(), found.targets.tolist(), found.values.tolist(), strict=True)
     return [{"row": at, "label": model.classes[c], found.measure: value} for at, c, value in each]

@@ -54,6 +54,18 @@ class Model:
     sample: Sample | None = None
     histograms: Histograms | None = None
     extent: Extent = field(default_factory=Extent)
+    usual: dict[Encoder, Array] = field(default_factory=dict)
+    """The mean of the sample, which explanations start from. It outlasts the sample."""
+
+    def __post_init__(self) -> None:
+        if self.sample is not None and self.has_columns_to_explain:
+            new = (encoder for encoder in self.encoders if encoder not in self.usual)
+            means = {e: np.nan_to_num(e.encode(self.sample.cells).mean(axis=0)) for e in new}
+            object.__setattr__(self, "usual", self.usual | means)
+
+    @property
+    def has_columns_to_explain(self) -> bool:
+        return bool(self.classes) and self.schema.kind in ("vector", "presence")
 
     @cached_property
     def encoders(self) -> list[Encoder]:
@@ -85,12 +97,11 @@ class Model:
             return 0
         return 10_000_000 // self.cost
 
-    @cached_property
-    def usual_rows(self) -> Encoded:
-        """The mean of the training rows that it keeps."""
-        if self.sample is None:
-            return {encoder: np.zeros(encoder.width) for encoder in self.encoders}
-        return {e: rows.mean(axis=0) for e, rows in self.encoded(self.sample.cells).items()}
+    def usual_row(self, member: Member) -> Array:
+        if member.encoder in self.usual:
+            return self.usual[member.encoder]
+        centre = member.predictor.centre()
+        return np.zeros(member.encoder.width) if centre is None else centre
 
     @cached_property
     def space(self) -> Encoder:

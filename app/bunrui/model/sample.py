@@ -1,4 +1,4 @@
-"""The few training rows that a version keeps, for novelty, explanations and plots."""
+"""The few training rows that a version keeps, for novelty and plots."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self

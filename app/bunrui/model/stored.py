@@ -36,6 +36,7 @@ def state_of(model: Model) -> State:
         "format": FORMAT,
         "encoders": [encoder.state() for encoder in model.encoders],
         "members": members,
+        "usual": [model.usual.get(encoder) for encoder in model.encoders],
         "paired": model.paired and state_of(model.paired),
     }
 
@@ -87,6 +88,7 @@ def load_model(stored: State) -> Model:
         )
         for part in state["members"]
     )
+    usual = zip(encoders, state.get("usual", ()), strict=False)
     return Model(
         Schema.from_state(state["schema"]),
         tuple(members),
@@ -98,4 +100,5 @@ def load_model(stored: State) -> Model:
         state["sample"] and Sample.from_state(state["sample"]),
         state["histograms"] and Histograms.from_state(state["histograms"]),
         Extent(**state.get("extent", {})),
+        usual={encoder: row for encoder, row in usual if row is not None},
     )

@@ -10,11 +10,10 @@ from scipy import sparse
 from bunrui.errors import InputError, not_in_onnx
 from bunrui.kernels import parse_kernel
 from bunrui.kernels.items import Items
-from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
+from bunrui.numerics.arrays import Array, Matrix, is_sparse
 from bunrui.numerics.onnx_builder import Value
 from bunrui.predictors.shapes import Rows, Sizes, require
 
-MOST_OCCLUDED_COLUMNS = 1000
 ROUNDING = 1e-14
 """The error of a float64 sum, as a share of the sizes of its terms, with room to spare."""
 
@@ -45,7 +44,6 @@ class Predictor(ABC):
     """
 
     kind: ClassVar[str]
-    explains_exactly: ClassVar = False
 
     @property
     @abstractmethod
@@ -99,22 +97,9 @@ class Predictor(ABC):
         top = scores.max(axis=1, keepdims=True)
         return np.where(scores >= top - noise, top, scores)
 
-    def contributions(
-        self, row: Array, usual: Array, sources: Array, first: int, second: int
-    ) -> Array:
-        """Each column's part in the first class's lead. `sources` has each feature's columns.
-
-        By default, what the lead loses when that column alone is as in the `usual` row.
-        """
-        apart = by_column(sources, np.abs(row - usual))
-        tried, effects = np.argsort(-apart)[:MOST_OCCLUDED_COLUMNS], np.zeros(len(apart))
-        lead = np.subtract(*self.values(row[None])[0, [first, second]])
-        for part in batches(len(tried), len(row)):
-            scores = self.values(
-                np.where((tried[part, None, None] == sources).any(axis=1), usual, row)
-            )
-            effects[tried[part]] = lead - (scores[:, first] - scores[:, second])
-        return effects
+    def centre(self) -> Array | None:
+        """The mean of the rows that it holds, which stands in for unknown training rows."""
+        return None
 
     def witnesses(self, row: Matrix, first: int, second: int) -> Witnesses | None:
         return None
@@ -160,10 +145,16 @@ class Predictor(ABC):
         return type(self).from_state, (self.state(),)
 
 
-def by_column(sources: Array, amounts: Array) -> Array:
-    """Sums amounts by the table's columns. The several sources of one share it equally."""
-    ways = sources.size // len(amounts)
-    return np.bincount(sources.ravel(), np.tile(amounts / ways, ways))
+class Additive(Predictor):
+    """Its scores are a constant plus a term for each feature, which explains them exactly."""
+
+    @abstractmethod
+    def terms(self, rows: Matrix, directions: Array) -> Matrix:
+        """Rows × features: each one's part in the product of a row's scores and its direction."""
+
+    @abstractmethod
+    def baseline(self, usual: Array) -> tuple[Array, Matrix]:
+        """The scores that explanations start from, and their terms as features × classes."""
 
 
 def cost_of(rows: Matrix) -> int:

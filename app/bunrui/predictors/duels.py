@@ -108,6 +108,9 @@ class Duels(Predictor):
         """[row, c, j]: the duel between c and j, positive where c wins."""
         return self._duels(rows, self._gram, self.alphas)[0]
 
+    def centre(self) -> Array:
+        return self.vectors.mean(axis=0) + (0 if self.origin is None else self.origin)
+
     def witnesses(self, row: Matrix, first: int, second: int) -> Witnesses:
         """The vectors with the largest terms in this duel, in the first class's favour."""
         owners = np.repeat(np.arange(len(self.biases)), np.diff(self.starts))

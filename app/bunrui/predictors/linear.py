@@ -5,19 +5,17 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
+from scipy import sparse
 
 from bunrui.numerics.arrays import Array, Matrix, batches, is_sparse
 from bunrui.numerics.onnx_builder import Value
-from bunrui.predictors.base import ROUNDING, OnnxScores, Predictor, by_column
+from bunrui.predictors.base import ROUNDING, Additive, OnnxScores, Predictor
 from bunrui.predictors.shapes import Floats, Starts
 
 
 @dataclass(kw_only=True, eq=False)
-class LinearScores(Predictor):
+class _Affine(Predictor):
     """(x − origin) · weights + biases."""
-
-    kind = "linear"
-    explains_exactly = True
 
     weights: Annotated[Array, Floats("width", "outputs")]
     biases: Annotated[Array, Floats("outputs")]
@@ -30,13 +28,6 @@ class LinearScores(Predictor):
     @property
     def cost(self) -> int:
         return self.weights.size
-
-    def contributions(
-        self, row: Array, usual: Array, sources: Array, first: int, second: int
-    ) -> Array:
-        return by_column(
-            sources, (row - usual) * (self.weights[:, first] - self.weights[:, second])
-        )
 
     def onnx(self, rows: Value) -> OnnxScores:
         rows = rows if self.origin is None else rows - self.origin
@@ -52,6 +43,22 @@ class LinearScores(Predictor):
         return rows @ self.weights + biases, noise
 
 
+@dataclass(kw_only=True, eq=False)
+class LinearScores(_Affine, Additive):
+    kind = "linear"
+
+    def terms(self, rows: Matrix, directions: Array) -> Matrix:
+        if not is_sparse(rows):
+            return rows * (directions @ self.weights.T)
+        terms, owners = rows.data.copy(), np.arange(len(directions)).repeat(np.diff(rows.indptr))
+        for part in batches(len(terms), len(self.biases)):
+            terms[part] *= np.vecdot(self.weights[rows.indices[part]], directions[owners[part]])
+        return sparse.csr_array((terms, rows.indices.copy(), rows.indptr), shape=rows.shape)
+
+    def baseline(self, usual: Array) -> tuple[Array, Matrix]:
+        return self.values(usual[None])[0], usual[:, None] * self.weights
+
+
 def linear_map(centre: Array, axes: Array) -> LinearScores:
     return LinearScores(
         weights=np.ascontiguousarray(axes), biases=np.zeros(axes.shape[1]), origin=centre
@@ -59,7 +66,7 @@ def linear_map(centre: Array, axes: Array) -> LinearScores:
 
 
 @dataclass(kw_only=True, eq=False)
-class PiecewiseScores(LinearScores):
+class PiecewiseScores(_Affine):
     """A class scores the largest of its linear functions."""
 
     kind = "piecewise"
@@ -68,13 +75,6 @@ class PiecewiseScores(LinearScores):
     biases: Annotated[Array, Floats("pieces")]
     starts: Annotated[Array, Starts("outputs", below="pieces")]
     """Each class's first column of `weights`."""
-
-    def contributions(
-        self, row: Array, usual: Array, sources: Array, first: int, second: int
-    ) -> Array:
-        pieces = np.split(super()._raw_scores(row[None])[0][0], self.starts[1:])
-        largest = (int(self.starts[c] + pieces[c].argmax()) for c in (first, second))
-        return super().contributions(row, usual, sources, *largest)
 
     def onnx(self, rows: Value) -> OnnxScores:
         pieces, spans = (

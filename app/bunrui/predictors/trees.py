@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+from scipy import sparse
 
-from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, dense
+from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, dense, like
 from bunrui.numerics.onnx_builder import FLOAT, Value
 from bunrui.numerics.threads import spread
-from bunrui.predictors.base import OnnxScores, Predictor, by_column
+from bunrui.predictors.base import Additive, OnnxScores
 from bunrui.predictors.shapes import Floats, Integers, Shaped, Sizes, require
 
 LARGEST = np.float32(1e37)
@@ -31,11 +32,10 @@ def combined(rows: Matrix, recipes: Array, origins: Array) -> Array:
 
 
 @dataclass(kw_only=True, eq=False)
-class Trees(Predictor):
+class Trees(Additive):
     """Laid out as `numerics.compiled.tree_walks` describes. Two classes share one sum, as ∓."""
 
     kind = "trees"
-    explains_exactly = True
 
     recipes: Annotated[Array, Integers("inputs", 3)]
     origins: Annotated[Array, Floats("inputs")]
@@ -78,16 +78,25 @@ class Trees(Predictor):
         spread(lambda part: add_leaves(self._given(rows[part]), *self._walk, sums[part]), parts)
         return self._by_class(sums) + self.biases, 1e-12
 
-    def contributions(
-        self, row: Array, usual: Array, sources: Array, first: int, second: int
-    ) -> Array:
-        """What each step down a tree changes its expected value by goes to that step's column."""
+    def terms(self, rows: Matrix, directions: Array) -> Matrix:
+        """What each step down a tree changes its expected value by goes to that step's features."""
         from bunrui.numerics.compiled.tree_walks import add_steps
 
-        steps = np.zeros((len(self.fills), self._sums))
-        add_steps(self._given(row[None])[0], *self._walk, steps)
-        leads = np.subtract(*self._by_class(steps).T[[first, second]])
-        return by_column(sources[:, self.recipes[:, :2].T], leads)
+        along = directions if self._sums > 1 else self._by_class(directions).sum(1, keepdims=True)
+        steps = np.zeros((len(along), inputs := len(self.fills)))
+        spread(
+            lambda part: add_steps(self._given(rows[part]), *self._walk, along[part], steps[part]),
+            batches(len(steps), inputs + 32, CACHE_CELLS, least=64),
+        )
+        places = np.arange(inputs).repeat(2), self.recipes[:, :2].ravel()
+        halves = sparse.csr_array((np.full(2 * inputs, 0.5), places), (inputs, rows.shape[1]))
+        return like(steps, rows) @ halves
+
+    def baseline(self, usual: Array) -> tuple[Array, Matrix]:
+        """The roots hold the mean over the training rows."""
+        outputs = self.firsts[:, None] + np.arange(self.worths.shape[1])
+        sums = np.bincount(outputs.ravel(), self.worths[: len(outputs)].ravel(), self._sums)
+        return self._by_class(sums) + self.biases, np.zeros((len(usual), len(self.biases)))
 
     def onnx(self, rows: Value) -> OnnxScores:
         graph, (first, second, operation) = rows.graph, self.recipes.T

@@ -90,6 +90,9 @@ class NeighbourVote(Predictor):
                 own[part] = self._vote(nearest(query, row, distance, k), part.stop - part.start)
         return list(scores)
 
+    def centre(self) -> Array:
+        return self.rows.mean(axis=0)
+
     def witnesses(self, row: Matrix, first: int, second: int) -> Witnesses:
         _, found = next(self._search.search(self.placed(row), self.k))
         rows, distances = found.row[:_MOST_WITNESSES], found.distance[:_MOST_WITNESSES]

@@ -28,7 +28,7 @@ class ModelRequest(ReadOptions):
     )
 
 
-Extra: TypeAlias = Literal["scores", "probabilities", "sets", "novelty", "explanations"]
+Extra: TypeAlias = Literal["scores", "probabilities", "sets", "novelty", "explanations", "reasons"]
 
 
 class PredictRequest(ModelRequest):
@@ -39,11 +39,19 @@ class PredictRequest(ModelRequest):
     threshold: Share | None = Field(None, description="In place of the version's.")
     min_probability: Share | None = Field(None, description="Under it, the label is null.")
     max_novelty: Share | None = Field(None, description="Over it, the label is null.")
+    max_reasons: Annotated[StrictInt, Field(ge=1, le=10)] = Field(3, description="For each row.")
+
+
+class Word(BaseModel):
+    word: str
+    value: float = Field(description="Its pull towards the label.")
 
 
 class Contribution(BaseModel):
     column: str
-    value: float
+    value: float = Field(description="Its part in the margin's distance from the baseline.")
+    cell: Label | None = Field(None, description="As it was sent.")
+    words: list[Word] | None = Field(None, description="Those of a text that weigh most.")
 
 
 class TrainingRow(BaseModel):
@@ -54,11 +62,12 @@ class TrainingRow(BaseModel):
 
 
 class Explanation(BaseModel):
-    against: Label = Field(description="The best other class.")
-    margin: float = Field(description="The label's score, less that class's.")
-    exact: bool | None = Field(None, description="Whether the model is a sum of contributions.")
+    against: Label = Field(description="The class that came nearest to being the label.")
+    margin: float = Field(description="The label's lead in score, beyond what the decision needs.")
+    baseline: float | None = Field(None, description="The usual row's margin.")
+    exact: bool | None = Field(None, description="Whether the model is a sum of such terms.")
     contributions: list[Contribution] | None = None
-    rest: float | None = Field(None, description="The margin, less the contributions listed.")
+    rest: float | None = Field(None, description="The baseline, plus any columns not listed.")
     neighbours: list[TrainingRow] | None = None
     support_vectors: list[TrainingRow] | None = None
 
@@ -79,6 +88,8 @@ class Prediction(BaseModel):
     sets: list[list[Label]] | None = None
     novelty: list[float] | None = None
     explanations: list[Explanation] | None = None
+    reasons: list[list[Contribution]] | None = None
+    max_reasons: int | None = None
     kept: Kept = None
     warnings: list[str]
 

@@ -35,14 +35,17 @@ def add_leaves(rows: Array, nodes: Array, values: Array, firsts: Array, into: Ar
 
 
 @njit(cache=True, nogil=True)
-def add_steps(row: Array, nodes: Array, values: Array, firsts: Array, into: Array) -> None:
-    """into[input, output] gains what each of the row's steps changes the expected value by."""
+def add_steps(
+    rows: Array, nodes: Array, values: Array, firsts: Array, along: Array, into: Array
+) -> None:
+    """into[row, input] gains what each step changes the expected values by, times along[row]."""
     for tree in range(len(firsts)):
-        place = tree
-        while nodes[place]["left"] != place:
-            node = nodes[place]
-            child = node["left"] + (row[node["input"]] > node["cut"])
-            for output in range(values.shape[1]):
-                change = np.float64(values[child, output]) - values[place, output]
-                into[node["input"], firsts[tree] + output] += change
-            place = child
+        for r in range(len(rows)):
+            place = tree
+            while nodes[place]["left"] != place:
+                node = nodes[place]
+                child = node["left"] + (rows[r, node["input"]] > node["cut"])
+                for output in range(values.shape[1]):
+                    change = np.float64(values[child, output]) - values[place, output]
+                    into[r, node["input"]] += change * along[r, firsts[tree] + output]
+                place = child

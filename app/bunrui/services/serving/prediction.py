@@ -79,7 +79,8 @@ class Predictions:
             return (await self._in_pool(self._answer, [call]))[0]
         except EmptyTableError:
             fields = ("labels", *request.include)
-            return _of_no_rows(served, request, fields) | {"classes": served.model.classes}
+            answer = _of_no_rows(served, request, fields) | {"classes": served.model.classes}
+            return answer | ({"max_reasons": request.max_reasons} if "reasons" in fields else {})
 
     def _answer(self, calls: list[_Call]) -> list[dict[str, Any]]:
         """For calls that have one model and one need."""
@@ -88,10 +89,10 @@ class Predictions:
         spans = [
             slice(*span) for span in pairwise(accumulate((g[1].size for g in given), initial=0))
         ]
-        for call, (_, cells, answer), span in zip(calls, given, spans, strict=True):
+        for call, (table, cells, answer), span in zip(calls, given, spans, strict=True):
             own = {name: values[span] for name, values in outputs.items()}
             answer |= answer_fields(
-                model, call.request, cells, own, answer["warnings"], call.shows_rows
+                model, call.request, table, cells, own, answer["warnings"], call.shows_rows
             )
         # Only now, as calls that fail together are made again one by one.
         for call, (table, cells, _), span in zip(calls, given, spans, strict=True):

@@ -27,6 +27,8 @@ def columns_of(answer: dict[str, Any]) -> list[tuple[str, list[Any]]]:
             columns += zip(
                 names, np.reshape(answer[field], (-1, len(names))).T.tolist(), strict=True
             )
+    for at in range(answer.get("max_reasons") or 0):
+        columns += _reason_columns(answer["reasons"], at)
     vectors = np.transpose(answer.get("vectors", [])).tolist()
     columns += [(f"component_{at}", values) for at, values in enumerate(vectors, 1)]
     taken = {name for name, _ in columns}
@@ -34,3 +36,14 @@ def columns_of(answer: dict[str, Any]) -> list[tuple[str, list[Any]]]:
         (f"input {n}" if n in taken else n, cells) for n, cells in answer.get("kept", {}).items()
     ]
     return kept + columns
+
+
+def _reason_columns(reasons: list[list[dict[str, Any]]], at: int) -> list[tuple[str, list[Any]]]:
+    name, found = f"reason_{at + 1}", [own[at] if at < len(own) else {} for own in reasons]
+    words = [" ".join(word["word"] for word in reason.get("words", ())) for reason in found]
+    return [
+        (name, [reason.get("column") for reason in found]),
+        (f"{name}_cell", [reason.get("cell") for reason in found]),
+        (f"{name}_value", [reason.get("value") for reason in found]),
+        (f"{name}_words", words),
+    ]

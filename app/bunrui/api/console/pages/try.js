@@ -6,6 +6,7 @@ import { bars, card, clipped, dropZone, field, heading, lazily, stats, table, wa
 
 const MOST_FIELDS = 200;
 const MOST_BARS = 10;
+const MOST_LETTERS = 24;
 
 export async function tryPage(signal, name, number) {
   const version = await get(path`models/${name}/versions/${number}`, signal);
@@ -68,17 +69,29 @@ function jsonInput(input, columns) {
   return { element: field(`The ${input}`, box, help), read };
 }
 
+function brief(cell) {
+  const letters = [...String(cell ?? "missing")];
+  return letters.length > MOST_LETTERS ? `${letters.slice(0, MOST_LETTERS).join("")}…` : letters.join("");
+}
+
 function prediction({ labels: [label], classes, probabilities: [shares], explanations: [why] }) {
   const ranked = classes.map((own, at) => [own, shares[at]]).sort((a, b) => b[1] - a[1]);
   const signed = (value) => (value > 0 ? "+" : "") + fixed(value);
   const rows = (why.neighbours ?? why.support_vectors)?.slice(0, MOST_BARS);
+  const listed = why.contributions?.slice(0, MOST_BARS);
+  const others = why.contributions?.slice(MOST_BARS).reduce((sum, { value }) => sum + value, why.rest - why.baseline);
+  const remainder = [...(why.contributions?.length > MOST_BARS ? [["Other columns", others]] : []), ["The usual row", why.baseline]];
   return [
     stats([["Label", String(label)], ["Probability", percent(shares[classes.indexOf(label)])]]),
     bars(ranked.slice(0, MOST_BARS), percent, 1),
     classes.length > MOST_BARS && h("small", `The likeliest ${MOST_BARS} of ${classes.length} classes.`),
     h("h3", `Why ${label}, and not ${why.against}`),
-    why.contributions && bars(why.contributions.slice(0, MOST_BARS).map(({ column, value }) => [column, value]), signed),
-    why.contributions && h("small", "Plus is for the label, and minus against it, beside a typical value of the column."),
+    listed && bars([...listed.map(({ column, cell, value }) => [`${column}: ${brief(cell)}`, value]), ...remainder], signed),
+    listed && h("small", `Plus is for the label, and minus against it. They add up to the margin, ${fixed(why.margin)}.`),
+    listed?.filter(({ words }) => words?.length).map(({ column, words }) => [
+      h("h3", `Words in ${column}`),
+      bars(words.map(({ word, value }) => [word, value]), signed),
+    ]),
     rows && table(
       [why.neighbours ? "Nearest training row" : "Support vector", "Label", why.neighbours ? "#Distance" : "#Pull"],
       rows.map((row) => [`Row ${row.row + 1}`, clipped(String(row.label)), why.neighbours ? fixed(row.distance) : signed(row.value)]),
