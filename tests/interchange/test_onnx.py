@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import onnx
 import onnxruntime
@@ -136,10 +134,8 @@ def test_dates_come_as_seconds(algorithm, scale):
 
 def test_costs_choose_among_three_classes():
     rows, targets = numbers(3, 120)
-    model = trained("svm", rows, targets)
-    plain, costs = labels(model.fresh, rows), np.array([[0, 1, 1], [9, 0, 1], [30, 2, 0]], float)
-    model.fresh = replace(model.fresh, decision=model.fresh.decision.with_costs(costs))
-    assert labels(model.stored, rows) != plain
+    model = trained("svm", rows, targets, costs={"1": {"0": 9}, "2": {"0": 30, "1": 2}})
+    assert labels(model.stored, rows) != decided(model.stored, rows)[0].argmax(axis=1).tolist()
     check(model.stored, exported(model, "onnx"), rows)
 
 

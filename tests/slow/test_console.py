@@ -126,6 +126,9 @@ def try_it(page, server, key):
     (label,) = server.predict(NAME, rows=[row])["labels"]
     expect(page.locator("dd").first).to_have_text(label)
     expect(page.get_by_text(f"Why {label}, and not")).to_be_visible()
+    expect(page.get_by_text("The usual row")).to_be_visible()
+    column, value = next(iter(row.items()))
+    expect(page.get_by_text(f"{column}: {value}".removesuffix(".0"))).to_be_visible()
 
     settings = server.environment() | {"NO_PROXY": "127.0.0.1"}
     curl, python = (

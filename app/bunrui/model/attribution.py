@@ -13,7 +13,7 @@ from bunrui.numerics.shapley import design
 from bunrui.predictors.base import Additive
 
 _MOST_PLAYERS, _MOST_TRIED_WORDS = 128, 50
-_PAIRS_OF_ORDERS = 2, 16
+_PAIRS_OF_ORDERS = 2, 8
 _EFFORT_A_ROW = 2e7
 """What a member may spend on more than the fewest orders."""
 _EFFORT_A_TEXT = 3_000_000
@@ -71,7 +71,7 @@ class _Probed(_Part):
         step = self.predictor.cost + 100 * self.encoder.width + 5000
         pairs = int(np.clip(_EFFORT_A_ROW // (2 * players * step), *_PAIRS_OF_ORDERS))
         self.design = design(players, pairs)
-        words = 2 * _MOST_TRIED_WORDS * len(self.encoder.ngrams)
+        words = 4 * _MOST_TRIED_WORDS * len(self.encoder.ngrams)
         self.effort = len(self.design.present) * step + words * self.predictor.cost
 
     def _scores(self, rows: Matrix) -> Array:
