@@ -101,7 +101,7 @@ def record(directory):
         (directory / "bundles").mkdir()
         for _, _, question in calls:
             bundle = server.http.get(
-                f"/models/stored/versions/{question['version']}/export"
+                f"/models/stored/versions/{question['version']}/export?training_rows=true"
             ).content
             (directory / "bundles" / f"{question['version']}.zip").write_bytes(bundle)
         calls.append(["POST", "/models/sizes/versions/1/evaluate", {"dataset": dataset}])

@@ -25,5 +25,5 @@ def test_float32_on_a_large_table_finds_the_same_weights():
     rows = random.normal(size=(30_000, 40)) * np.geomspace(0.1, 10, 40) + 50
     labels = random.logistic(size=len(rows)) < (rows - 50) @ np.geomspace(1, 0.01, 40)
     oracle = LogisticRegression(solver="newton-cholesky", tol=1e-9).fit(rows, labels)
-    ours = 2 * Logistic().fit(rows, labels).decision_function(rows)
+    ours = Logistic().fit(rows, labels).decision_function(rows)
     assert np.abs(ours - oracle.decision_function(rows)).max() < 0.02

@@ -92,8 +92,14 @@ class BodyReader:
     ) -> tuple[Model, bytes, bool]:
         """Also says whether a file was written `into` the one given."""
         pieces = body_pieces(request, self.upload_limit)
-        parser = _FormParser(request.headers, pieces, max_files=12, max_fields=100)
-        parser.first_file = into
+        parser = _FormParser(
+            request.headers,
+            pieces,
+            max_files=12,
+            max_fields=100,
+            max_part_size=self.json_limit.size,
+        )
+        parser.first_file, parser.text_limit = into, self.json_limit
         try:
             form = await parser.parse()
         except MultiPartException as error:
@@ -102,7 +108,8 @@ class BodyReader:
             ) from error
         files = [file for _, file in form.multi_items() if not isinstance(file, str)]
         try:
-            parsed = validated(model, source := orjson.dumps(_fields(form, model)))
+            source = await sized(parser.text_size, lambda: orjson.dumps(_fields(form, model)))
+            parsed = await sized(len(source), validated, model, source)
             if len(files) > 1:
                 await asyncio.to_thread(_zip_into_the_first, files, any_files)
             return parsed, source, bool(files)
@@ -113,6 +120,15 @@ class BodyReader:
 
 class _FormParser(MultiPartParser):
     first_file: Any
+    text_limit: Limit
+    text_size = 0
+
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        """A large file's labels or ids come as a field, so the fields may fill a JSON body."""
+        if self._current_part.file is None:
+            self.text_size += end - start
+            self.text_limit.check(self.text_size)
+        super().on_part_data(data, start, end)
 
     def on_headers_finished(self) -> None:
         super().on_headers_finished()

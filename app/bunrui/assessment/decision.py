@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bunrui.assessment.calibration import Calibration
 from bunrui.assessment.metrics import precision_recall, ranks_better_than_chance, wilson_bounds
 from bunrui.numerics.arrays import Array
+from bunrui.numerics.calibration import Calibration, agreeing
 from bunrui.schemas.training import Target, Threshold
 
 _MOST_CONFORMAL_ROWS = 20_000
@@ -122,19 +122,7 @@ class Decision:
         return np.where(shares[:, self.positive] >= cut, self.positive, 1 - self.positive)
 
     def _consistent(self, shares: Array, best: Array) -> Array:
-        """Where other classes are likelier than the label, they and it share alike, label first."""
-        if self.overrides_scores:
-            return shares
-        weights = np.ones(shares.shape[1]) if self.weights is None else self.weights
-        worth = shares * weights
-        above = worth >= worth[np.arange(len(best)), best, None] * (1 - 1e-10)
-        if len(rows := np.flatnonzero(above.sum(axis=1) > 1)):
-            above = above[rows]
-            level = (shares[rows] * above).sum(axis=1) / (above @ (1 / weights))
-            shares[rows] = np.where(above, level[:, None] / weights, shares[rows])
-            shares[rows, best[rows]] *= 1 + 1e-9
-            shares[rows] /= shares[rows].sum(axis=1, keepdims=True)
-        return shares
+        return shares if self.overrides_scores else agreeing(shares, best, self.weights)
 
     def least_probabilities(self, coverage: float) -> tuple[Array, list[int]]:
         """What each class needs to be in a set, and the classes too small to have their own."""

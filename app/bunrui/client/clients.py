@@ -3,19 +3,22 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import closing
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVar
 
 import httpx
 
-from bunrui.client.exchange import Result, Steps
+from bunrui.client.exchange import Result, ServerError, Steps, reaching
 from bunrui.client.operations import Operations
+from bunrui.client.requests import path
+from bunrui.schemas.jobs import JobInfo
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 Arguments = ParamSpec("Arguments")
 Operation: TypeAlias = Callable[Concatenate[Operations, Arguments], Steps[Result]]
+_EVENT = "data: "
 
 
 class _Connected(Generic[Http]):
@@ -100,6 +103,16 @@ class Client(_Connected[httpx.Client]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def follow(self, job_id: str) -> Iterator[JobInfo]:
+        """The job whenever it changes, until it ends."""
+        with reaching(), self.http.stream("GET", path("jobs", job_id, "events")) as response:
+            if not response.is_success:
+                response.read()
+                raise ServerError(response)
+            for line in response.iter_lines():
+                if line.startswith(_EVENT):
+                    yield JobInfo.model_validate_json(line.removeprefix(_EVENT))
+
     train = _blocking(Operations.train)
     submit = _blocking(Operations.submit)
     wait = _blocking(Operations.wait)
@@ -121,6 +134,35 @@ class Client(_Connected[httpx.Client]):
     plot = _blocking(Operations.plot)
     import_model = _blocking(Operations.import_model)
     create_dataset = _blocking(Operations.create_dataset)
+    jobs = _blocking(Operations.jobs)
+    mistakes = _blocking(Operations.mistakes)
+    thresholds = _blocking(Operations.thresholds)
+    alias = _blocking(Operations.alias)
+    alias_history = _blocking(Operations.alias_history)
+    delete_alias = _blocking(Operations.delete_alias)
+    plots = _blocking(Operations.plots)
+    preview_dataset = _blocking(Operations.preview_dataset)
+    append_rows = _blocking(Operations.append_rows)
+    datasets = _blocking(Operations.datasets)
+    dataset = _blocking(Operations.dataset)
+    delete_dataset = _blocking(Operations.delete_dataset)
+    is_live = _blocking(Operations.is_live)
+    is_ready = _blocking(Operations.is_ready)
+    access = _blocking(Operations.access)
+    audit = _blocking(Operations.audit)
+    metrics = _blocking(Operations.metrics)
+    algorithms = _blocking(Operations.algorithms)
+    gram = _blocking(Operations.gram)
+    playground = _blocking(Operations.playground)
+    v2_is_live = _blocking(Operations.v2_is_live)
+    v2_is_ready = _blocking(Operations.v2_is_ready)
+    v2_server = _blocking(Operations.v2_server)
+    v2_index = _blocking(Operations.v2_index)
+    v2_model = _blocking(Operations.v2_model)
+    v2_model_ready = _blocking(Operations.v2_model_ready)
+    v2_infer = _blocking(Operations.v2_infer)
+    mlflow_ping = _blocking(Operations.mlflow_ping)
+    mlflow_invoke = _blocking(Operations.mlflow_invoke)
 
 
 class AsyncClient(_Connected[httpx.AsyncClient]):
@@ -136,6 +178,16 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    async def follow(self, job_id: str) -> AsyncIterator[JobInfo]:
+        with reaching():
+            async with self.http.stream("GET", path("jobs", job_id, "events")) as response:
+                if not response.is_success:
+                    await response.aread()
+                    raise ServerError(response)
+                async for line in response.aiter_lines():
+                    if line.startswith(_EVENT):
+                        yield JobInfo.model_validate_json(line.removeprefix(_EVENT))
 
     train = _awaitable(Operations.train)
     submit = _awaitable(Operations.submit)
@@ -158,3 +210,32 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     plot = _awaitable(Operations.plot)
     import_model = _awaitable(Operations.import_model)
     create_dataset = _awaitable(Operations.create_dataset)
+    jobs = _awaitable(Operations.jobs)
+    mistakes = _awaitable(Operations.mistakes)
+    thresholds = _awaitable(Operations.thresholds)
+    alias = _awaitable(Operations.alias)
+    alias_history = _awaitable(Operations.alias_history)
+    delete_alias = _awaitable(Operations.delete_alias)
+    plots = _awaitable(Operations.plots)
+    preview_dataset = _awaitable(Operations.preview_dataset)
+    append_rows = _awaitable(Operations.append_rows)
+    datasets = _awaitable(Operations.datasets)
+    dataset = _awaitable(Operations.dataset)
+    delete_dataset = _awaitable(Operations.delete_dataset)
+    is_live = _awaitable(Operations.is_live)
+    is_ready = _awaitable(Operations.is_ready)
+    access = _awaitable(Operations.access)
+    audit = _awaitable(Operations.audit)
+    metrics = _awaitable(Operations.metrics)
+    algorithms = _awaitable(Operations.algorithms)
+    gram = _awaitable(Operations.gram)
+    playground = _awaitable(Operations.playground)
+    v2_is_live = _awaitable(Operations.v2_is_live)
+    v2_is_ready = _awaitable(Operations.v2_is_ready)
+    v2_server = _awaitable(Operations.v2_server)
+    v2_index = _awaitable(Operations.v2_index)
+    v2_model = _awaitable(Operations.v2_model)
+    v2_model_ready = _awaitable(Operations.v2_model_ready)
+    v2_infer = _awaitable(Operations.v2_infer)
+    mlflow_ping = _awaitable(Operations.mlflow_ping)
+    mlflow_invoke = _awaitable(Operations.mlflow_invoke)

@@ -1,7 +1,8 @@
 """One request with its retries, as steps that a blocking or an asynchronous client carries out."""
 
 import random
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import Any, TypeAlias, TypeVar
 
@@ -52,6 +53,20 @@ class JobFailedError(ClientError):
             super().__init__(job.error.detail, job.error.code)
 
 
+def _unreachable(error: httpx.TransportError) -> UnreachableError:
+    place, why = error.request.url.netloc.decode(), str(error) or type(error).__name__
+    return UnreachableError(f"No answer came from {place}: {why}.", "unreachable")
+
+
+@contextmanager
+def reaching() -> Iterator[None]:
+    """Around a stream, which is not sent again."""
+    try:
+        yield
+    except httpx.TransportError as error:
+        raise _unreachable(error) from error
+
+
 def exchange(request: dict[str, Any], repeatable: bool, retries: int) -> Steps[httpx.Response]:
     """A request that is not `repeatable` goes again only if the server surely did not act on it."""
     for attempt in count():
@@ -59,13 +74,7 @@ def exchange(request: dict[str, Any], repeatable: bool, retries: int) -> Steps[h
         pause = 0.25 * 2**attempt * random.uniform(1, 1.5)
         if isinstance(answer, httpx.TransportError):
             if attempt >= retries or not (repeatable or isinstance(answer, _NEVER_SENT)):
-                place, why = (
-                    answer.request.url.netloc.decode(),
-                    str(answer) or type(answer).__name__,
-                )
-                raise UnreachableError(
-                    f"No answer came from {place}: {why}.", "unreachable"
-                ) from answer
+                raise _unreachable(answer) from answer
         elif answer.is_success:
             break
         else:

@@ -2,58 +2,28 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeVar
-from urllib.parse import quote
+from typing import Any, Literal
 
-import httpx
-from pydantic import BaseModel
-
-from bunrui.client.exchange import ClientError, JobFailedError, Steps, exchange
-from bunrui.client.payloads import Data, File, body, form, with_types
+from bunrui.client.datasets import DatasetOperations
+from bunrui.client.exchange import ClientError, JobFailedError, Steps
+from bunrui.client.payloads import Data, File, body, form, training_body
 from bunrui.client.progress import progress_bar
-from bunrui.schemas.datasets import DatasetInfo
+from bunrui.client.protocols import ProtocolOperations
+from bunrui.client.requests import path
+from bunrui.frames.answers import answer_frame, with_own_cells
 from bunrui.schemas.drift import Drift
-from bunrui.schemas.evaluation import Evaluation
+from bunrui.schemas.evaluation import Evaluation, Mistakes
 from bunrui.schemas.interchange import ExportFormat, ImportedVersion
-from bunrui.schemas.jobs import JobInfo
-from bunrui.schemas.models import ModelInfo, VersionInfo
+from bunrui.schemas.jobs import JobInfo, JobStatus
+from bunrui.schemas.models import ModelInfo, Thresholds, VersionInfo
+from bunrui.schemas.pictures import PlotKind
 from bunrui.schemas.prediction import Extra, Prediction, Transformation
-from bunrui.schemas.releases import AliasInfo, Removal
+from bunrui.schemas.releases import AliasInfo, AliasMove, Removal
 
-Answer = TypeVar("Answer", bound=BaseModel)
 _FIRST_WAIT = 1
 
 
-def _path(*parts: object) -> str:
-    """A name stays one segment, even `..`."""
-    return "".join("/" + quote(str(part), safe="").replace(".", "%2E") for part in parts)
-
-
-class Operations:
-    """`fields` are the route's other fields, by their names in the HTTP API."""
-
-    def __init__(self, retries: int) -> None:
-        self._retries = retries
-
-    def _send(
-        self, method: str, url: str, repeatable: bool = False, **options: Any
-    ) -> Steps[httpx.Response]:
-        options["params"] = {n: v for n, v in options.get("params", {}).items() if v is not None}
-        request = {"method": method, "url": url, **options}
-        return exchange(request, repeatable or method == "GET", self._retries)
-
-    def _ask(self, kind: type[Answer], method: str, url: str, **options: Any) -> Steps[Answer]:
-        return kind.model_validate_json((yield from self._send(method, url, **options)).content)
-
-    def _all(self, kind: type[Answer], url: str) -> Steps[list[Answer]]:
-        items: list[Answer] = []
-        page = {"next": None}
-        while page["next"] or "items" not in page:
-            query = {"limit": 1000, "cursor": page["next"]}
-            page = (yield from self._send("GET", url, params=query)).json()
-            items += map(kind.model_validate, page["items"] or ())
-        return items
-
+class Operations(DatasetOperations, ProtocolOperations):
     def train(
         self,
         /,
@@ -80,7 +50,7 @@ class Operations:
         **fields: Any,
     ) -> Steps[JobInfo]:
         """Queue a training. However often it has to be sent, it makes one job."""
-        request = body(data, name=name, labels=labels, **{"wait": 0, **with_types(data, fields)})
+        request = training_body(data, name=name, labels=labels, **{"wait": 0, **fields})
         request["headers"] = request.get("headers", {}) | {"Idempotency-Key": uuid.uuid4().hex}
         return self._ask(JobInfo, "POST", "/train", repeatable=True, **request)
 
@@ -98,10 +68,16 @@ class Operations:
         return now
 
     def job(self, job_id: str) -> Steps[JobInfo]:
-        return self._ask(JobInfo, "GET", _path("jobs", job_id))
+        return self._ask(JobInfo, "GET", path("jobs", job_id))
+
+    def jobs(
+        self, status: JobStatus | None = None, *, limit: int | None = 1000
+    ) -> Steps[list[JobInfo]]:
+        """The newest first."""
+        return self._all(JobInfo, "/jobs", limit, status=status)
 
     def cancel(self, job_id: str) -> Steps[JobInfo]:
-        return self._ask(JobInfo, "POST", _path("jobs", job_id, "cancel"), repeatable=True)
+        return self._ask(JobInfo, "POST", path("jobs", job_id, "cancel"), repeatable=True)
 
     def predict(
         self,
@@ -111,16 +87,31 @@ class Operations:
         *,
         version: int | str | None = None,
         include: Sequence[Extra] = (),
+        as_frame: bool = False,
         **fields: Any,
-    ) -> Steps[Prediction]:
+    ) -> Steps[Prediction | Any]:
+        """With `as_frame`, a data frame that has the input's index."""
         request = body(data, model=model, version=version, include=include, **fields)
-        return self._ask(Prediction, "POST", "/predict", repeatable=True, **request)
+        answer = yield from self._ask(Prediction, "POST", "/predict", repeatable=True, **request)
+        answer.kept = with_own_cells(answer.kept, data)
+        return answer_frame(answer, data) if as_frame else answer
 
     def transform(
-        self, /, model: str, data: Data, *, version: int | str | None = None, **fields: Any
-    ) -> Steps[Transformation]:
+        self,
+        /,
+        model: str,
+        data: Data,
+        *,
+        version: int | str | None = None,
+        as_frame: bool = False,
+        **fields: Any,
+    ) -> Steps[Transformation | Any]:
         request = body(data, model=model, version=version, **fields)
-        return self._ask(Transformation, "POST", "/transform", repeatable=True, **request)
+        answer = yield from self._ask(
+            Transformation, "POST", "/transform", repeatable=True, **request
+        )
+        answer.kept = with_own_cells(answer.kept, data)
+        return answer_frame(answer, data) if as_frame else answer
 
     def evaluate(
         self,
@@ -136,24 +127,25 @@ class Operations:
         request = body(data, labels=labels, **fields)
         return (yield from self._ask(Evaluation, "POST", url, repeatable=True, **request))
 
-    def _version_path(self, model: str, version: int | str | None) -> Steps[str]:
-        if version is None:
-            version = (yield from self.model(model)).serving_version
-        if version is None:
-            raise ClientError(
-                f"No version of model {model!r} has been promoted; name a version, or promote one.",
-                "no_serving_version",
-            )
-        return _path("models", model, "versions", version)
+    def mistakes(
+        self, model: str, version: int | str | None = None, *, limit: int | None = None
+    ) -> Steps[Mistakes]:
+        """The held-out rows that it got most confidently wrong."""
+        url = (yield from self._version_path(model, version)) + "/mistakes"
+        return (yield from self._ask(Mistakes, "GET", url, params={"limit": limit}))
+
+    def thresholds(self, model: str, version: int | str | None = None) -> Steps[Thresholds]:
+        url = (yield from self._version_path(model, version)) + "/thresholds"
+        return (yield from self._ask(Thresholds, "GET", url))
 
     def models(self) -> Steps[list[ModelInfo]]:
         return self._all(ModelInfo, "/models")
 
     def model(self, name: str) -> Steps[ModelInfo]:
-        return self._ask(ModelInfo, "GET", _path("models", name))
+        return self._ask(ModelInfo, "GET", path("models", name))
 
     def versions(self, model: str) -> Steps[list[VersionInfo]]:
-        return self._all(VersionInfo, _path("models", model, "versions"))
+        return self._all(VersionInfo, path("models", model, "versions"))
 
     def version(self, model: str, version: int | str | None = None) -> Steps[VersionInfo]:
         """By default the one that serves."""
@@ -172,36 +164,60 @@ class Operations:
         days: int | None = None,
     ) -> Steps[Drift]:
         query = {"version": version, "hours": hours, "days": days}
-        return self._ask(Drift, "GET", _path("models", model, "drift"), params=query)
+        return self._ask(Drift, "GET", path("models", model, "drift"), params=query)
 
     def promote(
         self, /, model: str, version: int, *, alias: str = "production", **fields: Any
     ) -> Steps[AliasInfo]:
         request = body(None, version=version, **fields)
-        return self._ask(AliasInfo, "PUT", _path("models", model, "aliases", alias), **request)
+        return self._ask(AliasInfo, "PUT", path("models", model, "aliases", alias), **request)
 
     def rollback(
         self, model: str, *, alias: str = "production", force: bool = False
     ) -> Steps[AliasInfo]:
-        url = _path("models", model, "aliases", alias, "rollback")
+        url = path("models", model, "aliases", alias, "rollback")
         return self._ask(AliasInfo, "POST", url, params={"force": force})
 
+    def alias(self, model: str, alias: str = "production") -> Steps[AliasInfo]:
+        """Its version, and how well any canary or shadow agrees with that."""
+        return self._ask(AliasInfo, "GET", path("models", model, "aliases", alias))
+
+    def alias_history(self, model: str, alias: str = "production") -> Steps[list[AliasMove]]:
+        return self._all(AliasMove, path("models", model, "aliases", alias, "history"))
+
+    def delete_alias(self, model: str, alias: str, *, force: bool = False) -> Steps[Removal | None]:
+        return self._removal(path("models", model, "aliases", alias), force)
+
     def delete_model(self, name: str, *, force: bool = False) -> Steps[None]:
-        yield from self._send("DELETE", _path("models", name), params={"force": force})
+        yield from self._send("DELETE", path("models", name), params={"force": force})
 
     def delete_version(
         self, model: str, version: int | str, *, force: bool = False
     ) -> Steps[Removal | None]:
         """If it was serving, the answer says which version does now."""
-        url = _path("models", model, "versions", version)
+        return self._removal(path("models", model, "versions", version), force)
+
+    def _removal(self, url: str, force: bool) -> Steps[Removal | None]:
         response = yield from self._send("DELETE", url, params={"force": force})
         return Removal.model_validate_json(response.content) if response.content else None
 
     def export(
-        self, model: str, version: int | str | None = None, *, format: ExportFormat = "bundle"
+        self,
+        model: str,
+        version: int | str | None = None,
+        *,
+        format: ExportFormat = "bundle",
+        training_rows: bool = False,
     ) -> Steps[bytes]:
+        """With `training_rows`, a bundle also has those that the model can predict without."""
         url = (yield from self._version_path(model, version)) + "/export"
-        return (yield from self._send("GET", url, params={"format": format})).content
+        query = {"format": format, "training_rows": training_rows or None}
+        return (yield from self._send("GET", url, params=query)).content
+
+    def plots(self, model: str, version: int | str | None = None) -> Steps[list[PlotKind]]:
+        """The kinds that it has."""
+        url = (yield from self._version_path(model, version)) + "/plots"
+        return (yield from self._send("GET", url)).json()["items"]
 
     def plot(
         self,
@@ -210,9 +226,12 @@ class Operations:
         version: int | str | None = None,
         *,
         format: Literal["svg", "png"] = "svg",
+        theme: Literal["light", "dark"] = "light",
     ) -> Steps[bytes]:
-        url = (yield from self._version_path(model, version)) + _path("plots", kind)
-        return (yield from self._send("GET", url, params={"format": format})).content
+        url = (yield from self._version_path(model, version)) + path("plots", kind)
+        return (
+            yield from self._send("GET", url, params={"format": format, "theme": theme})
+        ).content
 
     def import_model(
         self,
@@ -224,9 +243,3 @@ class Operations:
         """A bundle, a skops file, or a LIBSVM model with any range file."""
         request = form(files, name=name, features=features, promote=promote)
         return self._ask(ImportedVersion, "POST", "/models/import", **request)
-
-    def create_dataset(
-        self, /, data: Data, labels: Iterable[Any] | None = None, **fields: Any
-    ) -> Steps[DatasetInfo]:
-        request = body(data, labels=labels, **with_types(data, fields))
-        return self._ask(DatasetInfo, "POST", "/datasets", **request)

@@ -1,18 +1,19 @@
-"""Lists, arrays, data frames and files as request bodies. Arrays and frames go by their shape."""
+"""Lists, arrays, data frames and files as request bodies."""
 
-import math
-import numbers
 import os
-from collections.abc import Iterable, Mapping
-from decimal import Decimal
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic_core import to_json
 
-File: TypeAlias = str | os.PathLike[str] | bytes
-Data: TypeAlias = File | Iterable[Any]
-"""A path or a file's content; or rows as a list, an array, or a pandas or Polars frame."""
+from bunrui.frames.arrow import arrow_table, parquet_file
+from bunrui.frames.plain import Data as Data, File as File, is_frame, plain, plain_rows
+
+_MOST_JSON_CELLS = 20_000
+_LABEL_NAMES = ("label", "class", "target")
+_MOST_CLASSES = 1000
+_TYPES_LOST_IN_JSON = ("cat", "enum", "date", "timedelta", "duration", "timestamp", "dictionary")
 
 
 def content_of(file: File) -> bytes:
@@ -20,75 +21,86 @@ def content_of(file: File) -> bytes:
 
 
 def body(data: Data | None, **fields: Any) -> dict[str, Any]:
-    """httpx's arguments: a form for a file, and otherwise JSON. None leaves a field out."""
-    fields = {name: _plain(value) for name, value in fields.items() if value is not None}
+    """httpx's arguments: a form for a file or a large frame, and otherwise JSON."""
+    table = arrow_table(data) if needs_parquet(data) else None
+    return json_or_file(data if table is None else parquet_file(table), **fields)
+
+
+def training_body(data: Data | None, **fields: Any) -> dict[str, Any]:
+    """For the routes that learn the columns' types, which Parquet states and JSON cannot."""
+    typed = any(name.startswith(_TYPES_LOST_IN_JSON) for name in _type_names(data).values())
+    if (table := arrow_table(data) if typed or needs_parquet(data) else None) is None:
+        return json_or_file(data, **_with_categories(data, fields))
+    return json_or_file(parquet_file(table), **_with_typed_labels(table, fields))
+
+
+def json_or_file(data: Data | None, **fields: Any) -> dict[str, Any]:
+    """None leaves a field out."""
+    fields = {name: plain(value) for name, value in fields.items() if value is not None}
     if isinstance(data, str | os.PathLike | bytes):
         return form([data], **fields)
     if data is not None:
-        fields["rows"] = _rows(data)
+        fields["rows"] = plain_rows(data)
     return {
         "content": to_json(fields, fallback=str),
         "headers": {"Content-Type": "application/json"},
     }
 
 
-def with_types(data: Data | None, fields: dict[str, Any]) -> dict[str, Any]:
-    """JSON cannot say that a frame's column of numbers is categorical, so `types` does."""
-    declared = {
-        str(name): "category"
-        for name in getattr(data, "columns", ())
-        if getattr(getattr(data[name], "dtype", None), "name", "") == "category"  # type: ignore[index]
-        and isinstance(name, str)
-    }
-    return fields | {"types": declared | (fields.get("types") or {})} if declared else fields
-
-
 def form(files: Iterable[File], **fields: Any) -> dict[str, Any]:
     texts = {
-        name: value if isinstance(value, str) else to_json(value).decode()
+        name: value if isinstance(value, str) else to_json(value, fallback=str).decode()
         for name, value in fields.items()
         if value is not None
     }
     return {"data": texts, "files": [("file", ("data", content_of(file))) for file in files]}
 
 
-def _rows(data: Any) -> Any:
-    if isinstance(data, Mapping):
-        raise TypeError("Rows go in a list, even a single one: [{...}].")
-    if not hasattr(data, "columns"):
-        return _plain(data.toarray() if hasattr(data, "toarray") else data)
-    names = list(data.columns)
-    if len(set(map(str, names))) < len(names):
-        raise ValueError("The data frame has two columns of the same name.")
-    rows = zip(*(_plain(data[name]) for name in names), strict=True)
-    if names == list(range(len(names))):  # a frame made from a bare array
-        return list(rows)
-    keys = list(map(str, names))
-    return [dict(zip(keys, row, strict=True)) for row in rows]
+def needs_parquet(data: Any) -> bool:
+    """A float32 is read by its shortest text in a file, and must be the same number here."""
+    kinds = _type_names(data).values()
+    return bool(kinds) and (len(data) * len(kinds) > _MOST_JSON_CELLS or "float32" in kinds)
 
 
-def _plain(value: Any) -> Any:
-    """NaN, NaT and pandas' NA become None. JSON has no infinity, so one goes as text."""
-    if value is None or type(value) in (str, int, bool):
-        return value
-    if isinstance(value, Mapping):
-        return {_plain(key): _plain(part) for key, part in value.items()}
-    if hasattr(value, "dtype") and hasattr(value, "tolist"):
-        kind = getattr(value.dtype, "kind", "O")
-        if kind in "Mm" and not hasattr(value, "dt"):
-            value = value.astype(f"{kind}8[us]")  # in nanoseconds, tolist would give integers
-        elif (
-            kind in "biuf"
-            and hasattr(value, "flags")
-            and not hasattr(value, "isna")
-            and (abs(value) < math.inf).all()
-        ):
-            return value.tolist()
-        return _plain(value.tolist())
-    if isinstance(value, Iterable) and not isinstance(value, str):
-        return [_plain(part) for part in value]
-    if type(value).__name__ == "NAType" or value != value:
-        return None
-    if isinstance(value, Decimal | numbers.Real):
-        return float(value) if math.isfinite(value) else str(float(value))
-    return value
+def _type_names(data: Any) -> dict[Any, str]:
+    if not is_frame(data):
+        return {}
+    return dict(zip(data.columns, (str(kind).lower() for kind in data.dtypes), strict=True))
+
+
+def _with_categories(data: Data | None, fields: dict[str, Any]) -> dict[str, Any]:
+    """For a frame whose nested cells keep it in JSON."""
+    declared = {
+        name: "category"
+        for name, kind in _type_names(data).items()
+        if kind == "category" and isinstance(name, str)
+    }
+    return fields | {"types": declared | (fields.get("types") or {})} if declared else fields
+
+
+def _with_typed_labels(table: Any, fields: dict[str, Any]) -> dict[str, Any]:
+    """A file's labels are text or integers. `label_map` keeps True, 0.5 and "7" as they are."""
+    if fields.get("labels") is not None or (column := _target(table, fields)) is None:
+        return fields
+    distinct = column.unique().drop_null()
+    labels = distinct.to_pylist()
+    changed = [
+        isinstance(label, bool | float)
+        or (isinstance(label, str) and label.lstrip("+-").replace(".", "", 1).isdecimal())
+        for label in labels
+    ]
+    if not (0 < len(labels) <= _MOST_CLASSES and all(changed)):
+        return fields
+    missing = fields.get("missing_labels") or ()
+    spelt = zip(distinct.cast("string").to_pylist(), labels, strict=True)
+    typed = {text: label for text, label in spelt if text not in missing}
+    return fields | {"label_map": typed | (fields.get("label_map") or {})}
+
+
+def _target(table: Any, fields: dict[str, Any]) -> Any | None:
+    target, names = fields.get("target"), table.column_names
+    if isinstance(target, int):
+        return table.column(target) if -len(names) <= target < len(names) else None
+    wanted = _LABEL_NAMES if target is None else [target.lower()]
+    found = [name for name in names if name == target] or [n for n in names if n.lower() in wanted]
+    return table.column(found[0]) if len(found) == 1 else None

@@ -17,9 +17,19 @@ from bunrui.numerics.arrays import Array
 from bunrui.schemas.models import TrainingReport
 
 MANIFEST = "bundle.json"
+_WHAT_IT_LACKS = (
+    "It was exported without its training rows, so it has no novelty, no list of mistakes and no "
+    "boundary, projection, ROC or calibration plot, and evaluations and if_better cannot tell "
+    "which rows it trained on; export it with training_rows=true for those."
+)
 
 
-def write_bundle(model: Model, report: TrainingReport) -> bytes:
+def write_bundle(model: Model, report: TrainingReport, training_rows: bool = False) -> bytes:
+    """Without `training_rows`, it holds only those that the model cannot predict without."""
+    if not training_rows:
+        if model.sample is not None:
+            report = report.model_copy(update={"warnings": [*report.warnings, _WHAT_IT_LACKS]})
+        model = model.without_training_rows()
     files: dict[str, bytes] = {}
     places: dict[str, list[str | int]] = {}
 

@@ -84,9 +84,9 @@ def _try_out(model: Model) -> None:
     if model.sample is not None:
         cells = model.sample.cells.take(slice(2))
     elif schema.kind in STRUCTURES:
-        cells = Cells(
-            Items(model.members[0].predictor.state()["vectors"][:2]), np.empty((2, 0), np.intp)
-        )
+        state = model.members[0].predictor.state()
+        items = state["vectors" if "vectors" in state else "rows"][:2]
+        cells = Cells(Items(items), np.empty((len(items), 0), np.intp))
     else:
         texts = tuple(sparse.csr_array((1, BUCKETS)) for _ in schema.of_type("text"))
         numbers = np.zeros((1, len(schema.numeric_slots)))

@@ -5,6 +5,7 @@ from inspect import isabstract
 from typing import Any
 
 from bunrui.errors import InputError, quote
+from bunrui.learners.auto import Auto as Auto
 from bunrui.learners.base import Classifier as Classifier, Learner as Learner
 
 # isort: off

@@ -28,10 +28,14 @@ from bunrui.errors import InputError
 from bunrui.kernels import Kernel, parse_kernel
 from bunrui.kernels.items import Items, hashes
 from bunrui.kernels.precomputed import check_square
+from bunrui.learners.linear_form import linear_form
+from bunrui.learners.probabilities import Probabilities
+from bunrui.learners.sample_weights import checked_weights
 from bunrui.learners.task import Fitted, Task
 from bunrui.learners.trial_rows import Split, TrialRows
 from bunrui.learners.tuning import HeldOut, Outlook, Params, Proposal, Trial, structured_proposals
 from bunrui.numerics.arrays import Array, Matrix, is_sparse
+from bunrui.numerics.calibration import Calibration
 from bunrui.numerics.threads import spread
 from bunrui.numerics.weights import whole_repeats
 from bunrui.schemas.fields import CLOSED
@@ -113,8 +117,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             validate_data(self, X, reset=training, ensure_all_finite=finite, **_AS_ROWS)
         )
 
-    def _learnt(self, task: Task) -> Self:
-        fitted = self.from_params(self.get_params(deep=False)).learn(task)
+    def _checked(self) -> Self:
+        return self.from_params(self.get_params(deep=False))
+
+    def _keep(self, fitted: Fitted) -> Self:
         self.predictor_, self.projector_ = fitted.predictor, fitted.projector or fitted.paired
         self.facts_ = {"converged": fitted.converged, **fitted.facts}
         return self
@@ -129,6 +135,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     ignores_frequencies: ClassVar = False
     has_risk_bound: ClassVar = False
+    scores_log_odds: ClassVar = False
+    """Whether its scores' softmax is already calibrated by the fit itself."""
     takes_weights: ClassVar = True
     """If not, weights must be whole numbers, by which its rows are repeated."""
     path: ClassVar[str | None] = None
@@ -137,7 +145,7 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
     """The powers of the rows that a fit's time and its predictor's cost follow."""
     encoding: ClassVar[Encoding] = "plain"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         labels = y
         # These checks cost more than a small fit, and such an array cannot fail them.
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuU"):
@@ -145,11 +153,25 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         rows = self._rows(X, training=True)
         if rows.shape[0] != len(labels):
             raise InputError(f"There are {rows.shape[0]:,} rows and {len(labels):,} labels.")
+        learner, places, weights = self._checked(), None, None
+        if sample_weight is not None:
+            weights = checked_weights(sample_weight, len(labels))
+            if (places := learner.repeats_for(weights)) is None:
+                weights = weights[places := np.flatnonzero(weights)]
+            else:
+                weights = None
+            rows, labels = rows[places], labels[places]
         classes, targets = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError("The labels hold only one class; two or more are needed.")
-        self._learnt(Task(rows, targets, classes.tolist()))
+        task = Task(rows, targets, classes.tolist(), positions=places, weights=weights)
+        self._keep(learner.learn(task))
         self.classes_ = classes
+        self._probabilities = (
+            Probabilities(Calibration())
+            if self.scores_log_odds
+            else Probabilities.later(learner.learn, learner.favours_some_classes, task)
+        )
         return self
 
     def repeats_for(self, weights: Array) -> Array | None:
@@ -174,8 +196,28 @@ class Classifier(ClassifierMixin, Learner):  # type: ignore[misc]
         return self.predictor_.scores(rows)
 
     def decision_function(self, X: Any) -> Array:
-        scores = self.class_scores(X)
-        return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
+        return self._decisions(self.class_scores(X))
+
+    def _decisions(self, scores: Array) -> Array:
+        if scores.shape[1] > 2:
+            return scores
+        return (scores[:, 1] - scores[:, 0]) / (1 if self.scores_log_odds else 2)
+
+    @property
+    def coef_(self) -> Array:
+        """Of a linear method: `decision_function` is X @ coef_.T + intercept_."""
+        check_is_fitted(self)
+        return np.atleast_2d(self._decisions(linear_form(self.predictor_)[0]).T)
+
+    @property
+    def intercept_(self) -> Array:
+        check_is_fitted(self)
+        return self._decisions(linear_form(self.predictor_)[1][None]).ravel()
+
+    def predict_proba(self, X: Any) -> Array:
+        """The first call calibrates them on held-out rows, which takes up to five more fits."""
+        rows = self._rows(X)
+        return self._probabilities.of(self.predictor_, rows)
 
     def predict(self, X: Any) -> Array:
         rows = self._rows(X)
@@ -234,7 +276,8 @@ class Projection(TransformerMixin, Learner):  # type: ignore[misc]
         if self.takes == "gram":
             check_square(*rows.shape)
         order = np.argsort(hashes(rows), kind="stable")  # so that the given order decides nothing
-        return self._learnt(Task(rows[order], paired=self._paired(y, order), positions=order))
+        task = Task(rows[order], paired=self._paired(y, order), positions=order)
+        return self._keep(self._checked().learn(task))
 
     def _paired(self, y: Any, order: Array) -> Matrix:
         return None

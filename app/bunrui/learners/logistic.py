@@ -19,7 +19,7 @@ from bunrui.schemas.fields import Count, Number
 class Logistic(Classifier):
     """Logistic regression with an L2 penalty, by a softmax over all classes."""
 
-    path, encoding = "C", "linear"
+    path, encoding, scores_log_odds = "C", "linear", True
 
     C: Annotated[
         Cost, Field(description="The weight of the rows' log loss, against the penalty.")

@@ -1,7 +1,7 @@
 """A schema, weighted members and a decision: from a table to labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -116,12 +116,23 @@ class Model:
     def novelty(self) -> Novelty:
         if self.sample is None:
             raise InputError(
-                "Novelty needs training rows, which an imported model lacks.", code="unsupported"
+                "Novelty needs training rows, and the model was imported without them.",
+                code="unsupported",
             )
         first = self.members[0]
         kernel = None if self.schema.kind == "vector" else getattr(first.predictor, "kernel", None)
         vocabularies = self.histograms.vocabularies if self.histograms else []
         return Novelty(self.sample, self.space, kernel, vocabularies)
+
+    def without_training_rows(self) -> "Model":
+        """All that is left of single rows is in the predictors, which cannot do without it."""
+        return replace(
+            self,
+            paired=self.paired and self.paired.without_training_rows(),
+            seen=None,
+            sample=None,
+            extent=replace(self.extent, groups=None),
+        )
 
     def has_seen(self, fingerprints: Array) -> Array:
         if self.seen is None:

@@ -25,11 +25,17 @@ def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
         responses={200: {"content": {_ZIP: {}, _BYTES: {}}}},
     )
     def export(
-        name: ModelName, version: Version, format: Annotated[ExportFormat, Query()] = "bundle"
+        name: ModelName,
+        version: Version,
+        format: Annotated[ExportFormat, Query()] = "bundle",
+        training_rows: Annotated[
+            bool, Query(description="Also those that a bundle's model can predict without.")
+        ] = False,
     ) -> Response:
         """What a format cannot express is refused, with the reason."""
         info = services.registry.get_version(name, version)
-        content = export_version(services.models.get(name, info.version).model, info, format)
+        model = services.models.get(name, info.version).model
+        content = export_version(model, info, format, training_rows)
         suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
         return download(content, f"{name}-{info.version}.{suffix}", media_type)
 

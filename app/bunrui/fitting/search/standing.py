@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bunrui.assessment.calibration import Calibration
 from bunrui.assessment.metrics import quality
 from bunrui.fitting.experiment import Experiment
 from bunrui.numerics.arrays import Array
+from bunrui.numerics.calibration import Calibration
 
 
 def standing(experiment: Experiment, scores: Array, targets: Array, softness: float) -> float:

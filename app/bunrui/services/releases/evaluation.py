@@ -53,9 +53,9 @@ def evaluate(
         warnings.append(f"Left out {count(unlabelled, 'row')} with a missing label.")
     labelled = targets >= 0 if weights is None else weights > 0
     seen = trained_on(model, report, cells, sha256) & labelled
-    if model.seen is None:
+    if model.seen is None and not seen.any():
         warnings.append(
-            "The version was imported, so rows that it trained on cannot be told apart."
+            "The version was imported without its training rows, so they cannot be told apart."
         )
     if seen.any():
         warnings.append(f"The version trained on {count(int(seen.sum()), 'row')}, scored apart.")

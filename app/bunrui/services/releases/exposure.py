@@ -12,8 +12,9 @@ from bunrui.schemas.models import TrainingReport
 
 def trained_on(model: Model, report: TrainingReport, cells: Cells, sha256: str) -> Array:
     """`sha256` is that of the data behind `cells`."""
-    common = model.seen is not None and has_few_distinct(len(model.seen), report.rows)
-    if common and sha256 != report.data_sha256:
+    if model.seen is None:
+        return np.full(cells.size, sha256 == report.data_sha256)
+    if has_few_distinct(len(model.seen), report.rows) and sha256 != report.data_sha256:
         return np.zeros(cells.size, bool)
     return model.has_seen(fingerprints(cells))
 

@@ -196,6 +196,11 @@ class Incumbent:
     def _verdict(
         self, promoted: bool, reason: str, comparison: Comparison | None = None
     ) -> Promotion:
+        if self.model.seen is None and self.model.classes:
+            reason += (
+                f" Version {self.version} was imported without its training rows, so it has no "
+                "held-out scores, and in any other table those rows count in its favour."
+            )
         return Promotion(
             promoted=promoted, reason=reason, production_version=self.version, comparison=comparison
         )

@@ -1,6 +1,6 @@
 """Exports and imports versions."""
 
-from bunrui.errors import needs_extra
+from bunrui.errors import InputError, needs_extra
 from bunrui.model.model import Model
 from bunrui.model.stored import state_of
 from bunrui.registry.arrivals import Intent, admit
@@ -11,11 +11,15 @@ from bunrui.schemas.interchange import ExportFormat, ImportedVersion, ImportRequ
 from bunrui.schemas.models import TrainingReport
 
 
-def export_version(model: Model, report: TrainingReport, kind: ExportFormat) -> bytes:
+def export_version(
+    model: Model, report: TrainingReport, kind: ExportFormat, training_rows: bool = False
+) -> bytes:
     if kind == "bundle":
         from bunrui.interchange.bundle import write_bundle
 
-        return write_bundle(model, report)
+        return write_bundle(model, report, training_rows)
+    if training_rows:
+        raise InputError(f"training_rows needs the format bundle, not {kind}.", code="unsupported")
     if kind == "libsvm":
         from bunrui.interchange.libsvm_export import write_libsvm
 

@@ -47,8 +47,8 @@ def what_plots_lack(model: Model, report: VersionInfo) -> dict[PlotKind, str | N
     return {
         "boundary": classes or vectors or sample,
         "confusion": validation,
-        "roc": validation,
-        "calibration": validation,
+        "roc": validation or sample,
+        "calibration": validation or sample,
         "history": None if facts.get("history") else "a method that records its steps",
         "importance": None
         if report.importance

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bunrui.data.limits import check_size
+from bunrui.data.kept import kept_cells, no_kept_cells
 from bunrui.data.schema import Cells
 from bunrui.data.sources import require_one_source, table_for
 from bunrui.data.table import EmptyTableError, Table
@@ -18,7 +18,6 @@ from bunrui.model.answers import Need, answer_fields
 from bunrui.model.model import Model
 from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
-from bunrui.schemas.rows import ColumnRef
 from bunrui.services.serving.agreement import Agreements
 from bunrui.services.serving.batching import Batcher, Result
 from bunrui.services.serving.cache import ModelCache, Served
@@ -146,7 +145,7 @@ def _transform(served: Served, request: TransformRequest, given: Given) -> dict[
 
 def _of_no_rows(served: Served, request: ModelRequest, fields: Iterable[str]) -> dict[str, Any]:
     """A scheduled batch is sometimes empty, which is no fault of its caller's."""
-    kept: dict[str, Any] = {str(column): [] for column in request.keep if column != "*"}
+    kept = no_kept_cells(request.keep)
     answer = {"model": served.name, "version": served.version, "warnings": []}
     return answer | {field: [] for field in fields} | ({"kept": kept} if request.keep else {})
 
@@ -160,12 +159,5 @@ def _read(
     cells, warnings = served.model.read(table, request.date_order)
     answer = {"model": served.name, "version": served.version, "warnings": warnings}
     if request.keep:
-        answer["kept"] = {table.names[at]: table.cells(at) for at in _kept(table, request.keep)}
+        answer["kept"] = kept_cells(table, request.keep)
     return table, cells, answer
-
-
-def _kept(table: Table, keep: tuple[ColumnRef, ...]) -> list[int]:
-    if keep == ("*",) and table.find("*") is None:
-        check_size(table.size, table.width)
-        return list(range(table.width))
-    return [table.position(column, "keep") for column in keep]

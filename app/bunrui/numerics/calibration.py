@@ -51,6 +51,20 @@ class Calibration:
         return softmax(self.slope * (scores - scores.max(axis=1, keepdims=True)) + self.biases)
 
 
+def agreeing(shares: Array, best: Array, weights: Array | None = None) -> Array:
+    """Where other classes are likelier than the label, they and it share alike, label first."""
+    weights = np.ones(shares.shape[1]) if weights is None else weights
+    worth = shares * weights
+    above = worth >= worth[np.arange(len(best)), best, None] * (1 - 1e-10)
+    if len(rows := np.flatnonzero(above.sum(axis=1) > 1)):
+        above = above[rows]
+        level = (shares[rows] * above).sum(axis=1) / (above @ (1 / weights))
+        shares[rows] = np.where(above, level[:, None] / weights, shares[rows])
+        shares[rows, best[rows]] *= 1 + 1e-9
+        shares[rows] /= shares[rows].sum(axis=1, keepdims=True)
+    return shares
+
+
 def _coupled(duels: Array, slopes: Array | float) -> Array:
     """log p, up to a constant, from p ∝ 1 / Σ odds of losing each duel (Price et al. 1995)."""
     losing = -slopes * duels  # a class's duel with itself is 0, and stands for the 1 in that sum

@@ -1,0 +1,21 @@
+"""The input columns that a request wants back beside its answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bunrui.data.limits import check_size
+from bunrui.data.table import Table
+from bunrui.schemas.rows import ColumnRef
+
+
+def kept_cells(table: Table, keep: tuple[ColumnRef, ...]) -> dict[str, list[Any]]:
+    positions: Sequence[int] = range(table.width)
+    if keep == ("*",) and table.find("*") is None:
+        check_size(table.size, table.width)
+    else:
+        positions = [table.position(column, "keep") for column in keep]
+    return {table.names[at]: table.cells(at) for at in positions}
+
+
+def no_kept_cells(keep: tuple[ColumnRef, ...]) -> dict[str, list[Any]]:
+    return {str(column): [] for column in keep if column != "*"}

@@ -1,0 +1,1 @@
+"""Callers' arrays and data frames, known by their shape. Their libraries load on first use."""

@@ -1,0 +1,1 @@
+"""Training and predicting in the caller's own process, with no server and no registry."""
