@@ -1,4 +1,6 @@
 import asyncio
+import inspect
+import re
 import subprocess
 import sys
 
@@ -119,8 +121,81 @@ def test_only_what_is_safe_is_sent_again(client, server, name):
     assert client.model(name).serving_version == 2
 
 
+def calls_of(kind):
+    return {name for name in dir(kind) if not name.startswith("_")} - {"close"}
+
+
+def test_every_route_has_a_call(server):
+    """Each call is made with placeholders, and must reach one of the documented routes."""
+    paths = server.http.get("/openapi.json").json()["paths"]
+    routes = {(method.upper(), path) for path, methods in paths.items() for method in methods}
+    sent = []
+
+    def refuse(request):
+        sent.append((request.method, request.url.path))
+        return httpx.Response(404)
+
+    client = Client(transport=httpx.MockTransport(refuse))
+    lists = dict.fromkeys(["data", "rows", "points", "labels", "inputs", "ids"], [[1]])
+    for call in (getattr(client, name) for name in calls_of(Client)):
+        parameters = inspect.signature(call).parameters.values()
+        needed = [
+            p for p in parameters if p.default is p.empty and p.kind is p.POSITIONAL_OR_KEYWORD
+        ]
+        given = {p.name: lists.get(p.name, "x") for p in needed}
+        optional = {p.name: "x" for p in parameters if p.name in ("model", "version")}
+        for arguments in (given, given | optional):
+            with pytest.raises(ServerError):
+                list(call(**arguments))
+    routes.add(("POST", "/invocations"))  # documented only where there is a default model
+
+    def route_of(method, path):
+        fitting = [
+            r
+            for r in routes
+            if r[0] == method and re.fullmatch(re.sub("{.+?}", "[^/]+", r[1]), path)
+        ]
+        return min(fitting, key=lambda route: route[1].count("{"), default=(method, path))
+
+    assert {route_of(*request) for request in sent} == routes
+    assert calls_of(AsyncClient) == calls_of(Client)
+
+
+def test_the_other_calls_give_typed_answers(client, server, name):
+    frame, targets = mixed(2, 60)
+    dataset = client.create_dataset(frame[:40], targets[:40])
+    assert client.append_rows(dataset.id, frame[40:], targets[40:]).rows == 60
+    assert client.dataset(dataset.id) in client.datasets()
+    job = client.submit(name, dataset=dataset.id, algorithm="fisher", promote="always")
+    assert [*client.follow(job.id)][-1].status == "succeeded"
+    assert job.id in [listed.id for listed in client.jobs("succeeded")]
+    assert len(client.jobs(limit=1)) == len(client.mistakes(name, limit=1).items) == 1
+    client.delete_dataset(dataset.id)
+    assert client.audit(dataset.id)[0].action == "dataset.delete"
+    assert len(client.thresholds(name).gains) == 10
+    assert len(client.evaluate(name, mixed(2, 60, 1)[0], targets, by="town").by) == 4
+    assert [*client.transform(name, frame, as_frame=True)] == ["component_1"]
+    client.promote(name, 1, alias="staging")
+    assert client.alias(name, "staging").version == client.alias_history(name)[0].version == 1
+    assert client.delete_alias(name, "staging") is None
+    assert client.is_live() and client.is_ready(only="predict") and client.v2_is_live()
+    assert client.access().scope == "admin" and "bunrui_" in client.metrics()
+    assert client.gram([[1], [2]], "linear").gram == [[1, 2], [2, 4]]
+    assert client.v2_model(name).versions == ["1"] and client.v2_model_ready(name, 1).ready
+    assert name in [entry.name for entry in client.v2_index()]
+    answer = client.mlflow_invoke(name, dataframe_records=records(frame))
+    assert answer.predictions == client.predict(name, frame).labels
+
+    async def follow():
+        async with AsyncClient(server.url, trust_env=False) as other:
+            return [now.status async for now in other.follow(job.id)]
+
+    assert asyncio.run(follow()) == ["succeeded"]
+
+
 def test_the_client_loads_none_of_the_server():
-    code = "import sys, bunrui.client; print({'numpy', 'fastapi', 'sqlalchemy'} & {*sys.modules})"
+    heavy = "{'numpy', 'pyarrow', 'fastapi', 'sqlalchemy'}"
+    code = f"import sys, bunrui.client; print({heavy} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -39,7 +39,7 @@ def trained(algorithm, rows, targets, **fields):
 
 
 def exported(model, kind):
-    return export_version(model.stored, model.summary, kind)
+    return export_version(model.stored, model.summary, kind, training_rows=kind == "bundle")
 
 
 def imported(content, features=None):

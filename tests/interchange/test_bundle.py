@@ -38,16 +38,19 @@ def test_a_bundle_round_trips_exactly(training, path, question):
     content = exported(model, "bundle")
     pipeline, report, _ = read_model(content, None)
     assert report.model_dump(mode="json") == model.report
-    assert export_version(pipeline, report, "bundle") == content
+    assert export_version(pipeline, report, "bundle", training_rows=True) == content
     cells = model.read(question.get("rows"), question.get("file"), question.get("view", 1))[0]
 
-    def answer(of):
+    def answer(of, *more):
         if path == "/transform":
             return (of.paired if question.get("view") == 2 else of).vectors(cells)
-        include = ("scores", "probabilities", "novelty", "explanations")
+        include = ("scores", "probabilities", "explanations", *more)
         return answer_for(of, PredictRequest(model="m", include=include), cells, [])
 
-    np.testing.assert_equal(answer(pipeline), answer(model.stored))
+    np.testing.assert_equal(answer(pipeline, "novelty"), answer(model.stored, "novelty"))
+    lean = read_model(export_version(pipeline, report, "bundle"), None)[0]
+    assert lean.sample is lean.seen is (lean.paired or lean).sample is None
+    np.testing.assert_equal(answer(lean), answer(model.stored))
 
 
 def parts_of(content):

@@ -10,11 +10,12 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.model_selection import GridSearchCV
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from bunrui.errors import InputError
 from bunrui.kernels import Rbf
 from bunrui.learners import CLASSIFIERS, LEARNERS, Svm
+from bunrui.numerics.calibration import Calibration
 from bunrui.predictors import load_predictor
 
 
@@ -28,9 +29,24 @@ def blobs():
     return make_blobs(120, 4, centers=3, cluster_std=1.5, random_state=1)
 
 
+def _name_of(check):
+    return _name_of(check.func) if hasattr(check, "func") else check.__name__
+
+
 # The checks all send several columns, and a spline takes one.
-@parametrize_with_checks([of() for name, of in LEARNERS.items() if name != "smoothing_spline"])
-def test_scikit_learn_checks(estimator, check):
+CHECKS = [
+    pytest.param(estimator, check, id=f"{name}-{_name_of(check)}")
+    for name, of in LEARNERS.items()
+    if name != "smoothing_spline"
+    for estimator, check in estimator_checks_generator(of())
+    if "sample_weight" not in _name_of(check)
+]
+
+
+@pytest.mark.parametrize(("estimator", "check"), CHECKS)
+def test_scikit_learn_checks(estimator, check, monkeypatch):
+    """Calibrating and weighting take many more fits, so tests/slow runs the checks with those."""
+    monkeypatch.setattr("bunrui.learners.probabilities._calibrated", lambda _: Calibration())
     check(estimator)
 
 
