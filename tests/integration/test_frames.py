@@ -15,7 +15,7 @@ from bunrui.client import Client, ServerError
 from tests.interchange.samples import mixed, numbers, records
 from tests.training import refusal
 
-EXTRAS = ["scores", "probabilities", "sets", "explanations"]
+EXTRAS = ["scores", "probabilities", "sets", "explanations", "reasons"]
 
 
 @pytest.fixture(scope="module")
@@ -127,17 +127,19 @@ def test_a_large_frame_goes_as_parquet_and_is_read_as_a_small_one(client, classe
     small = client.create_dataset(frame)
     monkeypatch.setattr("bunrui.client.payloads._MOST_JSON_CELLS", 10)
     large = client.create_dataset(frame)
-    assert (small.reading, large.reading) == ({}, {"format": "parquet"})
-    for first in (small, large):
-        grown = client.append_rows(first.id, frame)
+    apart = frame.drop(columns="label"), frame["label"]
+    assert (small.reading.get("format"), large.reading["format"]) == (None, "parquet")
+    for first, more in [(small, [frame]), (large, apart), (client.create_dataset(*apart), [frame])]:
+        grown = client.append_rows(first.id, *more)
         assert [(repr(c.label), c.rows) for c in grown.classes] == [(repr(c), 40) for c in classes]
         assert [column.type for column in grown.columns[:5]] == [c.type for c in small.columns[:5]]
 
 
-def test_a_large_frames_labels_may_pass_a_megabyte(client):
+def test_a_large_frames_labels_may_pass_a_megabyte(client, name):
     frame = pd.DataFrame({"x": np.arange(25_000) % 7})
-    summary = client.preview_dataset(frame, np.array(["y" * 50, "n" * 50])[frame["x"] % 2])
-    assert (summary.reading["format"], len(summary.classes)) == ("parquet", 2)
+    labels = np.array(["y" * 50, "n" * 50])[frame["x"] % 2]
+    version = client.train(name, frame, labels, algorithm="fisher", validation="none")
+    assert (version.reading["format"], version.rows) == ("parquet", 25_000)
 
 
 def test_loading_needs_neither_the_server_nor_a_library_that_trains(client, churn, tmp_path):

@@ -33,9 +33,9 @@ def overlapping(size, classes=2, seed=0, shares=None):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("method", [Svm(C=30), Knn(k=1), NearestPrototype()], ids=repr)
+@pytest.mark.parametrize("method", [Svm(C=3), Knn(k=1), NearestPrototype()], ids=repr)
 def test_probabilities_are_calibrated_and_agree_with_the_labels(method, classes):
-    fitted = clone(method).fit(*overlapping(500, classes)[:2])
+    fitted = clone(method).fit(*overlapping(1000, classes)[:2])
     rows, labels, _ = overlapping(3000, classes, seed=1)
     shares, given = fitted.predict_proba(rows), fitted.predict(rows)
     assert np.array_equal(shares.argmax(axis=1), given)

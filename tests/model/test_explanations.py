@@ -4,8 +4,8 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-
 from bunrui.assessment.calibration import Calibration
+
 from bunrui.assessment.decision import Decision
 from bunrui.learners import CLASSIFIERS
 from bunrui.numerics.shapley import design

@@ -10,7 +10,7 @@ from bunrui.client.payloads import Data, File, body, form, training_body
 from bunrui.client.progress import progress_bar
 from bunrui.client.protocols import ProtocolOperations
 from bunrui.client.requests import path
-from bunrui.frames.answers import answer_frame, with_own_cells
+from bunrui.frames.answers import delivered
 from bunrui.schemas.drift import Drift
 from bunrui.schemas.evaluation import Evaluation, Mistakes
 from bunrui.schemas.interchange import ExportFormat, ImportedVersion
@@ -50,7 +50,7 @@ class Operations(DatasetOperations, ProtocolOperations):
         **fields: Any,
     ) -> Steps[JobInfo]:
         """Queue a training. However often it has to be sent, it makes one job."""
-        request = training_body(data, name=name, labels=labels, **{"wait": 0, **fields})
+        request = training_body(data, False, name=name, labels=labels, **{"wait": 0, **fields})
         request["headers"] = request.get("headers", {}) | {"Idempotency-Key": uuid.uuid4().hex}
         return self._ask(JobInfo, "POST", "/train", repeatable=True, **request)
 
@@ -93,8 +93,7 @@ class Operations(DatasetOperations, ProtocolOperations):
         """With `as_frame`, a data frame that has the input's index."""
         request = body(data, model=model, version=version, include=include, **fields)
         answer = yield from self._ask(Prediction, "POST", "/predict", repeatable=True, **request)
-        answer.kept = with_own_cells(answer.kept, data)
-        return answer_frame(answer, data) if as_frame else answer
+        return delivered(answer, data, as_frame)
 
     def transform(
         self,
@@ -110,8 +109,7 @@ class Operations(DatasetOperations, ProtocolOperations):
         answer = yield from self._ask(
             Transformation, "POST", "/transform", repeatable=True, **request
         )
-        answer.kept = with_own_cells(answer.kept, data)
-        return answer_frame(answer, data) if as_frame else answer
+        return delivered(answer, data, as_frame)
 
     def evaluate(
         self,

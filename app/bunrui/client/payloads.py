@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from bunrui.frames.arrow import arrow_table, parquet_file
+from bunrui.frames.arrow import arrow_table, parquet_file, with_column
 from bunrui.frames.plain import Data as Data, File as File, is_frame, plain, plain_rows
 
 _MOST_JSON_CELLS = 20_000
@@ -26,12 +26,36 @@ def body(data: Data | None, **fields: Any) -> dict[str, Any]:
     return json_or_file(data if table is None else parquet_file(table), **fields)
 
 
-def training_body(data: Data | None, **fields: Any) -> dict[str, Any]:
-    """For the routes that learn the columns' types, which Parquet states and JSON cannot."""
+def training_body(data: Data | None, stored: bool, /, **fields: Any) -> dict[str, Any]:
+    """For the routes that learn the columns' types, which Parquet states and JSON cannot.
+
+    A file that is `stored` must hold its own labels.
+    """
     typed = any(name.startswith(_TYPES_LOST_IN_JSON) for name in _type_names(data).values())
-    if (table := arrow_table(data) if typed or needs_parquet(data) else None) is None:
+    table = arrow_table(data) if typed or needs_parquet(data) else None
+    if stored and table is not None and fields.get("labels") is not None:
+        fields["labels"] = plain(fields["labels"])
+        table = (
+            None
+            if fields.get("target") is not None
+            else with_column(table, "label", fields["labels"])
+        )
+        fields |= {} if table is None else {"labels": None, "target": "label"}
+    if table is None:
         return json_or_file(data, **_with_categories(data, fields))
     return json_or_file(parquet_file(table), **_with_typed_labels(table, fields))
+
+
+def appending_body(
+    data: Data, labels: Iterable[Any] | None, target: str | None, /, **fields: Any
+) -> dict[str, Any]:
+    """For a data set that began as a file, whose labels go in the column `target`."""
+    table, labels = arrow_table(data), plain(labels)
+    if table is not None and labels is not None:
+        table = None if target is None else with_column(table, target, labels)
+    if table is None:
+        return json_or_file(data, labels=labels, **fields)
+    return json_or_file(parquet_file(table), **fields)
 
 
 def json_or_file(data: Data | None, **fields: Any) -> dict[str, Any]:

@@ -1,43 +1,55 @@
-"""An answer as a data frame, with the columns that it has as CSV."""
+"""An answer for a caller who sent a data frame, or wants one."""
 
+from functools import cache
 from importlib import import_module
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
+from bunrui.frames.columns import answer_columns
 from bunrui.frames.plain import column_names, is_frame, plain
 from bunrui.schemas.prediction import Prediction, Transformation
 
-_BY_ROW = {"labels": "label", "sets": "set", "novelty": "novelty", "explanations": "explanation"}
-_BY_CLASS = {"scores": "score", "probabilities": "probability"}
+_OF_ALL_ROWS = ("model", "version", "classes", "calibrated", "positive", "threshold", "warnings")
 
 
-def with_own_cells(kept: dict[str, list[Any]] | None, data: Any) -> dict[str, list[Any]] | None:
-    """A file's kept cells come back as text, and a frame's should as they were."""
-    if not (kept and is_frame(data)):
-        return kept
-    own = {str(name).strip(): name for name in column_names(data)}
-    return {name: plain(data[own[name]]) if name in own else of for name, of in kept.items()}
+def delivered(answer: Prediction | Transformation, data: Any, as_frame: bool) -> Any:
+    if is_frame(data):
+        _restore_cells(answer, data)
+    return _frame(answer, data) if as_frame else answer
 
 
-def answer_frame(answer: Prediction | Transformation, data: Any) -> Any:
+def _restore_cells(answer: Prediction | Transformation, frame: Any) -> None:
+    """A file's cells come back as text, and a frame's should as they were, however it went."""
+    own = {str(name).strip(): name for name in column_names(frame)}
+
+    @cache
+    def cells(name: str) -> list[Any]:
+        return to_jsonable_python(plain(frame[own[name]]), fallback=str)
+
+    if answer.kept:
+        answer.kept = {name: cells(name) if name in own else of for name, of in answer.kept.items()}
+    if isinstance(answer, Prediction):
+        explained = [one.contributions or [] for one in answer.explanations or ()]
+        for by_row in (explained, answer.reasons or []):
+            for row, contributions in enumerate(by_row):
+                for one in (one for one in contributions if one.column in own):
+                    one.cell = cells(one.column)[row]
+
+
+def _frame(answer: Prediction | Transformation, data: Any) -> Any:
     """Polars for Polars; otherwise pandas, with the input's index and the rest in `attrs`."""
     fields = answer.model_dump(exclude_none=True)
-    columns = {name: fields.pop(field) for field, name in _BY_ROW.items() if field in fields}
-    for field, prefix in _BY_CLASS.items():
-        if (rows := fields.pop(field, None)) is not None:
-            for at, label in enumerate(fields["classes"]):
-                columns[f"{prefix}_{_spelt(label)}"] = [row[at] for row in rows]
-    for at, values in enumerate(zip(*fields.pop("vectors", ()), strict=True), 1):
-        columns[f"component_{at}"] = list(values)
-    kept = {f"input {n}" if n in columns else n: of for n, of in fields.pop("kept", {}).items()}
+    columns = dict(answer_columns(fields, _spelt))
     if type(data).__module__.partition(".")[0] == "polars":
-        return import_module("polars").DataFrame(kept | columns, strict=False)
+        return import_module("polars").DataFrame(columns, strict=False)
     try:
         pandas = import_module("pandas")
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError("as_frame needs pandas; pip install pandas.") from error
     index = data.index if isinstance(data, pandas.DataFrame | pandas.Series) else None
-    frame = pandas.DataFrame(kept | columns, index=index)
-    frame.attrs = fields
+    frame = pandas.DataFrame(columns, index=index)
+    frame.attrs = {name: fields[name] for name in _OF_ALL_ROWS if name in fields}
     return frame
 
 

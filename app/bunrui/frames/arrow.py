@@ -21,6 +21,16 @@ def arrow_table(data: Any) -> Any | None:
     return pa.table(columns)
 
 
+def with_column(table: Any, name: str, cells: list[Any]) -> Any | None:
+    """None if the name is taken, or the cells are too few, too many or of several types."""
+    import pyarrow as pa
+
+    try:
+        return None if name in table.column_names else table.append_column(name, pa.array(cells))
+    except (pa.ArrowException, OverflowError):
+        return None
+
+
 def parquet_file(table: Any) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet

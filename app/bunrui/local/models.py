@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, overload
 
@@ -13,9 +14,9 @@ from pydantic_core import to_json
 from bunrui.data.kept import kept_cells, no_kept_cells
 from bunrui.data.schema import Cells
 from bunrui.data.sources import table_for
-from bunrui.data.table import EmptyTableError
+from bunrui.data.table import EmptyTableError, Table
 from bunrui.errors import InputError
-from bunrui.frames.answers import answer_frame, with_own_cells
+from bunrui.frames.answers import delivered
 from bunrui.frames.plain import Data, File, plain
 from bunrui.interchange.bundle import write_bundle
 from bunrui.interchange.uploads import read_model
@@ -104,11 +105,11 @@ class LocalModel:
                 self.model,
                 request,
                 data,
-                lambda cells, warnings: answer_for(self.model, request, cells, warnings),
+                partial(answer_for, self.model, request),
                 {"classes": self.model.classes, **empty},
             )
         )
-        return answer_frame(answer, data) if as_frame else answer
+        return delivered(answer, data, as_frame)
 
     @overload
     def transform(
@@ -130,11 +131,11 @@ class LocalModel:
                 model,
                 request,
                 data,
-                lambda cells, _: {"vectors": model.vectors(cells)},
+                lambda cells, *_: {"vectors": model.vectors(cells)},
                 {"vectors": []},
             )
         )
-        return answer_frame(answer, data) if as_frame else answer
+        return delivered(answer, data, as_frame)
 
     def _request(self, kind: type[Request], fields: dict[str, Any]) -> Request:
         if unusable := [name for name in _ONLY_FOR_A_SERVER if name in fields]:
@@ -146,7 +147,7 @@ class LocalModel:
         model: Model,
         request: ModelRequest,
         data: Data,
-        outputs: Callable[[Cells, list[str]], dict[str, Any]],
+        outputs: Callable[[Cells, list[str], Table], dict[str, Any]],
         of_no_rows: dict[str, Any],
     ) -> dict[str, Any]:
         answer: dict[str, Any] = {"model": self.name, "version": 0}
@@ -161,7 +162,7 @@ class LocalModel:
             kept = no_kept_cells(request.keep) if request.keep else None
             return answer | of_no_rows | {"kept": kept, "warnings": []}
         if request.keep:
-            answer["kept"] = with_own_cells(kept_cells(table, request.keep), data)
-        for field, values in outputs(cells, warnings).items():
+            answer["kept"] = kept_cells(table, request.keep)
+        for field, values in outputs(cells, warnings, table).items():
             answer[field] = values.tolist() if isinstance(values, np.ndarray) else values
         return answer | {"warnings": warnings}

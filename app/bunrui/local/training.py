@@ -51,4 +51,6 @@ def _with_weights(data: Any, weights: Array) -> tuple[Any, str | int]:
     pairs = list(zip(plain_rows(data), weights.tolist(), strict=True))
     if all(isinstance(row, dict) for row, _ in pairs):
         return [row | {_WEIGHTS: weight} for row, weight in pairs], _WEIGHTS
-    return [[*(row if isinstance(row, list) else [row]), weight] for row, weight in pairs], -1
+    return [
+        [*(row if isinstance(row, list | tuple) else [row]), weight] for row, weight in pairs
+    ], -1
