@@ -136,7 +136,7 @@ def test_every_route_has_a_call(server):
         return httpx.Response(404)
 
     client = Client(transport=httpx.MockTransport(refuse))
-    lists = dict.fromkeys(["data", "rows", "points", "labels", "inputs", "ids"], [[1]])
+    lists = {name: [[1]] for name in ["data", "rows", "points", "labels", "inputs", "ids"]}
     for call in (getattr(client, name) for name in calls_of(Client)):
         parameters = inspect.signature(call).parameters.values()
         needed = [

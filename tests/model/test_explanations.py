@@ -4,10 +4,10 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from bunrui.assessment.calibration import Calibration
 
 from bunrui.assessment.decision import Decision
 from bunrui.learners import CLASSIFIERS
+from bunrui.numerics.calibration import Calibration
 from bunrui.numerics.shapley import design
 from tests.interchange.samples import mixed, numbers, records, trained
 from tests.training import Trained, refusal

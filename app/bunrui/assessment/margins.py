@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bunrui.assessment.calibration import softmax
 from bunrui.assessment.decision import Decision
 from bunrui.numerics.arrays import Array
+from bunrui.numerics.calibration import softmax
 
 _NODES = 16
 _LEAST_STAKE = 1e-12
