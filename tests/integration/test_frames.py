@@ -58,7 +58,7 @@ def test_a_loaded_bundle_gives_the_servers_answers(client, churn, tmp_path):
     for data in (frame, plain, plain.iloc[:0], records(plain), plain.to_numpy()[:, :-1], file):
         asked = {"include": EXTRAS, "keep": [0], "threshold": 0.4}
         served, own = client.predict("frames", data, **asked), model.predict(data, **asked)
-        assert own == served.model_copy(update={"model": "churn", "version": 0})
+        assert own.model_dump() == served.model_dump() | {"model": "churn", "version": 0}
     assert "lack 1 column" in refusal(model.predict, frame.drop(columns="a")).detail
     assert "Invalid colour" in refusal(model.predict, frame, colour=1).detail
     assert "call predict" in refusal(model.transform, frame).detail

@@ -35,12 +35,15 @@ def overlapping(size, classes=2, seed=0, shares=None):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("method", [Svm(C=3), Knn(k=1), NearestPrototype()], ids=repr)
 def test_probabilities_are_calibrated_and_agree_with_the_labels(method, classes):
-    fitted = clone(method).fit(*overlapping(1000, classes)[:2])
-    rows, labels, _ = overlapping(3000, classes, seed=1)
-    shares, given = fitted.predict_proba(rows), fitted.predict(rows)
-    assert np.array_equal(shares.argmax(axis=1), given)
-    assert shares.max(axis=1).mean() == pytest.approx(np.mean(given == labels), abs=0.05)
-    assert log_loss(labels, shares) < 0.92 * np.log(classes)
+    rows, labels, _ = overlapping(2000, classes, seed=9)
+    excess = []
+    for seed in range(4):  # one training set's luck is worth 0.03 or so
+        fitted = clone(method).fit(*overlapping(400, classes, seed)[:2])
+        shares, given = fitted.predict_proba(rows), fitted.predict(rows)
+        assert np.array_equal(shares.argmax(axis=1), given)
+        assert log_loss(labels, shares) < 0.92 * np.log(classes)
+        excess.append(shares.max(axis=1).mean() - np.mean(given == labels))
+    assert abs(np.mean(excess)) < 0.035
 
 
 def test_weights_move_the_probabilities():

@@ -100,6 +100,7 @@ class LocalModel:
             raise InputError("The model is a projection; call transform.", code="not_a_classifier")
         request = self._request(PredictRequest, fields | {"include": include})
         empty: dict[str, Any] = {field: [] for field in ("labels", *request.include)}
+        empty |= {"max_reasons": request.max_reasons} if "reasons" in request.include else {}
         answer = Prediction(
             **self._answer(
                 self.model,
