@@ -118,6 +118,8 @@ def test_a_body_over_the_limit_is_refused_however_it_comes(server):
         with server.client() as http:
             problem(http.post("/predict", content=content, headers=JSON | headers), 413)
     problem(server.post("/train", file=megabyte * 9, name="big", algorithm="svm"), 413)
+    long = {"name": "n" * 2**20, "target": "t" * 2**20, "algorithm": "svm"}  # only when together
+    assert "MAX_JSON_MB" in problem(server.post("/train", file=b"x", **long), 413)["detail"]
 
 
 def test_a_compressed_body_is_read(server):

@@ -121,7 +121,7 @@ def test_calibration_waits_until_it_is_needed_and_a_pickle_has_no_rows(monkeypat
 
 
 def test_many_rows_that_changed_before_calibration_are_refused():
-    rows, labels, _ = overlapping(70_000)
+    rows, labels, _ = overlapping(7000)
     fitted = NearestPrototype().fit(rows, labels)
     rows -= 5
     assert "fit on a copy" in refusal(fitted.predict_proba, rows).detail

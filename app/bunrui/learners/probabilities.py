@@ -15,7 +15,7 @@ from bunrui.numerics.calibration import Calibration, agreeing
 from bunrui.numerics.weights import in_proportion
 from bunrui.predictors.base import Predictor
 
-_MOST_COPIED_CELLS, _WATCHED_ROWS = 200_000, 32
+_MOST_COPIED_CELLS, _WATCHED_ROWS = 20_000, 32
 _FOLDS, _MOST_ROWS_FOR_FOLDS = 5, 5000
 _MOST_COPIES = 10
 """With more of each row on average, new rows will repeat them too, so they need not stay apart."""
