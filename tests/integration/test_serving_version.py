@@ -46,8 +46,9 @@ def test_never_does_not_serve_until_it_is_promoted(server, model):
 
     server.set_alias(model.name, 1).raise_for_status()
     assert model.serving() == 1
-    removal = server.http.delete(model.alias).json()
-    assert removal["serving_version"] is None and "No version serves" in removal["warnings"][0]
+    removal = server.http.delete(model.alias)
+    assert (removal.status_code, removal.headers["Bunrui-Version"]) == (204, "none")
+    assert "No version serves" in removal.headers["Bunrui-Warnings"]
     problem(server.post("/predict", model=model.name, rows=[[0, 1]]), 404)
     assert model.roll_back().json()["version"] == model.serving() == 1
 
@@ -59,7 +60,7 @@ def test_never_is_passed_over_whatever_goes(server, model):
     server.http.delete(f"{model.path}/versions/4").raise_for_status()
     server.http.delete(model.alias).raise_for_status()
     assert model.serving() == 3
-    assert server.http.delete(f"{model.path}/versions/3").json()["serving_version"] == 1
+    assert server.http.delete(f"{model.path}/versions/3").headers["Bunrui-Version"] == "1"
     assert model.serving() == 1
     server.http.delete(f"{model.path}/versions/1").raise_for_status()
     problem(server.post("/predict", model=model.name, rows=[[0, 1]]), 404)
@@ -96,8 +97,11 @@ def test_without_keys_other_columns_can_be_tried_and_taken_back(server, model):
 
     problem(server.http.delete(model.alias), 409)
     assert model.serving() == 1
-    assert server.http.delete(f"{model.alias}?force=true").json()["serving_version"] == 2
-    assert server.http.delete(f"{model.path}/versions/2?force=true").json()["warnings"]
+    assert server.http.delete(f"{model.alias}?force=true").headers["Bunrui-Version"] == "2"
+    assert (
+        "columns"
+        in server.http.delete(f"{model.path}/versions/2?force=true").headers["Bunrui-Warnings"]
+    )
     assert model.history()[-2:] == [("delete", 1, 2), ("delete_version", 2, 1)]
 
 

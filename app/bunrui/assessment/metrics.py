@@ -1,6 +1,7 @@
 """How good some predictions are."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -177,15 +178,21 @@ def metrics_of(
 
 
 def at_threshold(
-    metrics: Metrics, positive: int, worth: float = 1.0, met: bool | None = None
+    measured: Sequence[Metrics], positive: int, worth: float = 1.0, met: bool | None = None
 ) -> AtThreshold:
-    own, confusion = metrics.per_class[positive], np.array(metrics.confusion)
-    flagged = metrics.rows * confusion[:, positive].sum() / max(confusion.sum(), 1)
+    """The first one's figures, with intervals that take in those of all."""
+    precisions, recalls = list[float](), list[float]()
+    for metrics in measured:
+        own, confusion = metrics.per_class[positive], np.array(metrics.confusion)
+        flagged = metrics.rows * confusion[:, positive].sum() / max(confusion.sum(), 1)
+        precisions += wilson(own.precision, flagged * worth)
+        recalls += wilson(own.recall, own.rows * worth)
+    first = measured[0].per_class[positive]
     return AtThreshold(
-        precision=own.precision,
-        precision_interval=wilson(own.precision, flagged * worth),
-        recall=own.recall,
-        recall_interval=wilson(own.recall, own.rows * worth),
+        precision=first.precision,
+        precision_interval=(min(precisions), max(precisions)),
+        recall=first.recall,
+        recall_interval=(min(recalls), max(recalls)),
         target_met=met,
     )
 

@@ -108,6 +108,9 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="By default named after the model.")
     ] = None,
+    training_rows: Annotated[
+        bool, typer.Option(help="Keep a bundle's sample of them, for novelty and plots.")
+    ] = False,
     url: Url = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -116,7 +119,14 @@ def export(
     path = output or Path(Path(f"{model}.{SUFFIXES[kind]}").name)
     if output is None and path.exists():
         raise ConflictError(f"{path} is already there; name the file with --output to replace it.")
-    write_file(path, call(url, data_dir, lambda client: client.export(model, version, format=kind)))
+    write_file(
+        path,
+        call(
+            url,
+            data_dir,
+            lambda client: client.export(model, version, format=kind, training_rows=training_rows),
+        ),
+    )
     if as_json:
         print_json({"file": path})
     else:

@@ -1,5 +1,6 @@
 """Every call that the clients offer, written once."""
 
+import json
 import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -197,7 +198,12 @@ class Operations(DatasetOperations, ProtocolOperations):
 
     def _removal(self, url: str, force: bool) -> Steps[Removal | None]:
         response = yield from self._send("DELETE", url, params={"force": force})
-        return Removal.model_validate_json(response.content) if response.content else None
+        if (serving := response.headers.get("Bunrui-Version")) is None:
+            return None
+        warnings = json.loads(response.headers["Bunrui-Warnings"])
+        return Removal(
+            serving_version=None if serving == "none" else int(serving), warnings=warnings
+        )
 
     def export(
         self,

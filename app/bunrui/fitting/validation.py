@@ -117,9 +117,12 @@ def validate(
     rows = Scored(data.positions[held.rows], targets, predicted, probabilities, clusters, weights)
     metrics = _metrics(experiment, rows, nested=bool(found.leaderboard), latest=len(folds[-1].test))
     if decision.threshold is not None and policy.positive is not None:
-        shares = decision.decide(held.best, held.evidence)[1][copies, policy.positive]
-        met = chosen_cut(shares, targets[copies] == policy.positive, _among(copies, policy))[1]
-        metrics.at_threshold = at_threshold(metrics, policy.positive, worth, met)
+        labels, shares = decision.decide(held.best, held.evidence)
+        found = targets[copies] == policy.positive
+        met = chosen_cut(shares[copies, policy.positive], found, _among(copies, policy))[1]
+        # The metrics come from cuts that other rows chose, and the version has one of its own.
+        at_own_cut = _metrics(experiment, rows._replace(predicted=labels), False, len(labels))
+        metrics.at_threshold = at_threshold([metrics, at_own_cut], policy.positive, worth, met)
     return Validated(
         decision,
         metrics,

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from bunrui.api.routes.parameters import ModelName, PageQuery, Version, example
-from bunrui.api.routes.removals import REMOVAL, Force, removal_response
+from bunrui.api.routes.removals import Force, removal_response
 from bunrui.api.security import Guards, has_scope
 from bunrui.registry.models import Registry
 from bunrui.schemas.fields import Name
@@ -33,9 +33,7 @@ def model_routes(registry: Registry, guards: Guards) -> APIRouter:
         """One version, by number or alias."""
         return _as_seen_by(request, registry.get_version(name, version))
 
-    @router.delete(
-        "/{name}/versions/{version}", status_code=204, responses=REMOVAL, dependencies=guards.admin
-    )
+    @router.delete("/{name}/versions/{version}", status_code=204, dependencies=guards.admin)
     def delete_version(
         name: Annotated[Name, example("plane")], version: Version, force: Force = False
     ) -> Response:

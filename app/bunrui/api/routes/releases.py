@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import ALIAS_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, PageQuery, example
-from bunrui.api.routes.removals import REMOVAL, Force, removal_response
+from bunrui.api.routes.removals import Force, removal_response
 from bunrui.api.security import Guards
 from bunrui.schemas.fields import Name, NewAlias
 from bunrui.schemas.models import Page
@@ -50,9 +50,7 @@ def release_routes(releases: Releases, guards: Guards, bodies: BodyReader) -> AP
         """Back to the version before. Each call goes one further back."""
         return releases.roll_back(name, alias, force)
 
-    @router.delete(
-        "", status_code=204, responses=REMOVAL, dependencies=guards.admin, tags=["Models"]
-    )
+    @router.delete("", status_code=204, dependencies=guards.admin, tags=["Models"])
     def delete_alias(name: ModelName, alias: Alias, force: Force = False) -> Response:
         return removal_response(releases.aliases.delete(name, alias, force))
 

@@ -76,7 +76,7 @@ def evaluate(
         own = None if weights is None else weights[rows]
         found = metrics_of(method, *given, costs=decision.costs, weights=own)
         if decision.positive is not None and {request.threshold, decision.threshold} != {None}:
-            found.at_threshold = at_threshold(found, decision.positive)
+            found.at_threshold = at_threshold([found], decision.positive)
         return found
 
     return Evaluation(

@@ -15,7 +15,7 @@ async function change(title, text, verb, request, done = refresh) {
     if (!(await dialog("The columns differ", reason, `${verb} anyway`))) return;
     response = await request(true);
   }
-  const { warnings } = response.status === 204 ? {} : await response.json();
+  const warnings = response.status === 204 ? JSON.parse(response.headers.get("Bunrui-Warnings")) : (await response.json()).warnings;
   if (warnings?.length) await dialog("Done, with a warning", warnings.join(" "));
   done();
 }
