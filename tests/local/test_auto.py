@@ -28,7 +28,7 @@ def test_a_mixed_frame_becomes_a_model_that_loads(tmp_path):
     )
 
 
-@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame.copy, records], ids=repr)
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame.copy, records])
 def test_weights_and_costs_move_the_labels(form):
     rows, targets = numbers(2, 80)
     rows = form(pd.DataFrame(rows, columns=[*"abcd"]))
