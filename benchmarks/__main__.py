@@ -20,6 +20,7 @@ BENCHMARKS = [
     "trust",
     "promises",
     "drift",
+    "outcomes",
     "protocols",
     "soak",
 ]

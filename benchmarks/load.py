@@ -12,19 +12,34 @@ import pytest
 
 from benchmarks.measure import Sample
 
+_UNIQUE = """
+local body = wrk.body
+math.randomseed(os.time())
+request = function()
+    local own = string.format("%08x%08x", math.random(0, 2^31 - 1), math.random(0, 2^31 - 1))
+    return wrk.format(nil, nil, nil, (body:gsub("TEXT", own)))
+end
+"""
+
 
 def pinned(core, *command):
     cores = sorted(os.sched_getaffinity(0))
     return ["taskset", "--cpu-list", str(cores[core]), *map(str, command)]
 
 
-def load(url, body, headers, connections, seconds=2):
-    """Requests a second, and the 99th percentile in milliseconds."""
+def load(url, body, headers, connections, seconds=2, unique=None, runs=3):
+    """Requests a second, and the 99th percentile in milliseconds.
+
+    Where the body has the text `unique`, each request has a random one of its own.
+    """
     if shutil.which("wrk") is None:
         pytest.skip("wrk is not on PATH")
     with tempfile.TemporaryDirectory() as directory:
         script = Path(directory, "post.lua")
-        script.write_text(f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n')
+        script.write_text(
+            f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n'
+            + (_UNIQUE.replace("TEXT", unique) if unique else "")
+        )
         sent = {"Content-Type": "application/json", **headers}
         options = [f"--header={name}: {value}" for name, value in sent.items()]
 
@@ -47,5 +62,6 @@ def load(url, body, headers, connections, seconds=2):
             rate = float(re.search(r"Requests/sec:\s+([\d.]+)", report)[1])
             return rate, float(p99) * {"us": 1e-3, "ms": 1, "s": 1e3}[unit]
 
-        once(1)
-        return [Sample(of) for of in zip(*(once(seconds) for _ in range(3)), strict=True)]
+        if runs > 1:
+            once(1)
+        return [Sample(of) for of in zip(*(once(seconds) for _ in range(runs)), strict=True)]

@@ -25,6 +25,7 @@ from bunrui.jobs.queue import JobQueue
 from bunrui.numerics.threads import only_serve
 from bunrui.registry import orphans
 from bunrui.registry.aliases import Aliases
+from bunrui.registry.answers import AnswerStore
 from bunrui.registry.datasets import DatasetStore
 from bunrui.registry.keys import Caller
 from bunrui.registry.models import Registry
@@ -36,8 +37,12 @@ from bunrui.services.datasets.storing import Datasets
 from bunrui.services.logs import log_as_json
 from bunrui.services.monitoring import Monitor
 from bunrui.services.releases.aliases import Releases
+from bunrui.services.releases.outcomes import Outcomes
+from bunrui.services.releases.performance import Performances
 from bunrui.services.serving.agreement import Agreements
 from bunrui.services.serving.cache import ModelCache
+from bunrui.services.serving.judging import VersionJudge
+from bunrui.services.serving.keeping import Keeper
 from bunrui.services.serving.pictures import Pictures
 from bunrui.services.serving.prediction import Predictions
 from bunrui.services.serving.traffic import Traffic
@@ -65,14 +70,17 @@ def build_services(settings: Settings) -> Services:
     )
     registry, access = Registry(storage), Access(watch, revealed(settings.api_key))
     models = ModelCache(watch, int(settings.model_cache_mb * 2**20))
-    datasets, monitor = (
-        DatasetStore(storage.database, storage.files.datasets),
-        Monitor(queue.counts),
-    )
+    datasets = DatasetStore(storage.database, storage.files.datasets)
+    answers = AnswerStore(storage.database, VersionJudge)
+    performances = Performances(answers, registry, models)
+    monitor = Monitor(queue.counts, performances.of_every_model)
+    keeper = Keeper(answers, monitor, storage.signals.answers)
+    agreements = Agreements(models, aliases, keeper)
     predictions = Predictions(
         models,
         Traffic(TrafficStore(storage.database), monitor),
-        Agreements(models, aliases),
+        agreements,
+        keeper,
         max(2, cores // settings.workers),
     )
     return Services(
@@ -87,6 +95,8 @@ def build_services(settings: Settings) -> Services:
         datasets=Datasets(datasets),
         pictures=Pictures(registry, models),
         monitor=monitor,
+        outcomes=Outcomes(registry, keeper, agreements, settings.keep_answers_days),
+        performances=performances,
     )
 
 

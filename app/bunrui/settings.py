@@ -9,6 +9,7 @@ from pydantic import Field, FilePath, SecretStr, field_validator, model_validato
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from bunrui.schemas.fields import Name
+from bunrui.schemas.outcomes import MOST_DAYS
 
 ENV_PREFIX = "BUNRUI_"
 
@@ -29,6 +30,7 @@ class Settings(BaseSettings):
     train_timeout: float = Field(3600, gt=0)
     train_memory_mb: int | None = Field(None, gt=0)
     model_cache_mb: float = Field(1024, gt=0, allow_inf_nan=False)
+    keep_answers_days: float = Field(180, gt=0, le=MOST_DAYS)
     drain_seconds: int = Field(20, ge=0)
     access_log: bool = False
     default_model: Name | None = None

@@ -71,13 +71,14 @@ def test_an_open_address_needs_a_key(tmp_path):
 LEAST_SCOPE = {
     "predict": r"POST /(predict|transform|kernels/gram|v2/.*|.*invocations)"
     r"|GET /(algorithms|metrics|v2.*|models(/{name}(/versions(/{version})?|/aliases/{alias})?)?)",
-    "admin": r"(PUT|DELETE) /models/.*|POST .*/rollback|GET /audit",
+    "outcomes": r"POST .*/outcomes|GET .*/performance(/plot)?",
+    "admin": r"(PUT|DELETE) /models/.*|POST .*/(rollback|answers/delete)|GET /audit",
 }
 
 
 @pytest.fixture(scope="module")
 def keys(keyed):
-    scopes = ("predict", "train", "admin")
+    scopes = ("predict", "outcomes", "train", "admin")
     return {s: keyed.cli("keys", "create", f"{s}-key", "--scope", s).stdout.strip() for s in scopes}
 
 

@@ -26,6 +26,7 @@ from bunrui.api.routes.health import health_routes, metrics_routes
 from bunrui.api.routes.interchange import interchange_routes
 from bunrui.api.routes.jobs import job_routes
 from bunrui.api.routes.models import model_routes
+from bunrui.api.routes.outcomes import outcome_routes
 from bunrui.api.routes.pictures import picture_routes
 from bunrui.api.routes.prediction import add_prediction_routes
 from bunrui.api.routes.releases import release_routes
@@ -65,6 +66,7 @@ def create_app(
                 "Pictures",
                 "Data sets",
                 "Releases",
+                "Outcomes",
                 "Models",
                 "Jobs",
                 "Health",
@@ -81,6 +83,7 @@ def create_app(
         (guards.train, training_routes(services.trainer, bodies)),
         (guards.predict, catalogue_routes()),
         (guards.train, evaluation_routes(services, bodies)),
+        (guards.outcomes, outcome_routes(services, guards, bodies)),
         (guards.train, dataset_routes(services.datasets, bodies)),
         (guards.predict, release_routes(services.releases, guards, bodies)),
         (guards.train, interchange_routes(services, bodies)),

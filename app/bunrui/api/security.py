@@ -70,7 +70,7 @@ class Guards:
     """For each scope, the dependencies of a route that needs it."""
 
     def __init__(self, access: Access) -> None:
-        self.predict, self.train, self.admin = (
+        self.predict, self.outcomes, self.train, self.admin = (
             [Depends(KeyCheck(access, scope))] for scope in get_args(scopes.Scope)
         )
 

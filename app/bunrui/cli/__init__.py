@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bunrui.cli import dask_nodes, keys, learning, models, serving, storage
+from bunrui.cli import dask_nodes, keys, learning, models, outcomes, serving, storage
 from bunrui.cli.output import plain
 from bunrui.errors import BunruiError, ConflictError, InputError, NotFoundError
 
@@ -15,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(learning.commands)
+app.add_typer(outcomes.commands)
 app.add_typer(models.commands)
 app.add_typer(serving.commands)
 app.add_typer(storage.commands)

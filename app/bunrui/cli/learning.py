@@ -31,6 +31,9 @@ commands = typer.Typer()
 Version: TypeAlias = Annotated[
     str | None, typer.Option(help="A number or an alias; by default the serving one.")
 ]
+IdColumn: TypeAlias = Annotated[
+    str | None, typer.Option(help="The column of ids, under which answers are kept.")
+]
 Target: TypeAlias = Annotated[
     str | None, typer.Option("--target", "-t", help="The column of labels.")
 ]
@@ -109,6 +112,7 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(help="An input column to carry through.")
     ] = None,
+    id_column: IdColumn = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write CSV here.")] = None,
     fields: Fields = None,
     url: Url = None,
@@ -120,6 +124,7 @@ def predict(
         "version": version,
         "include": include or (),
         "keep": keep,
+        "id_column": id_column,
     } | assignments(fields)
     content = content_of(file)
     result = call(url, data_dir, lambda client: client.predict(model, content, **request))

@@ -48,11 +48,16 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Delete files over an hour old that nothing refers to, as a server does hourly."""
+    """Delete expired answers and files over an hour old that nothing refers to, as servers do."""
+    from bunrui.registry.answers import AnswerStore
     from bunrui.registry.orphans import sweep
+    from bunrui.services.serving.judging import VersionJudge
 
-    for path in sweep(storage_at(data_dir), dry_run=dry_run):
+    storage = storage_at(data_dir)
+    for path in sweep(storage, dry_run=dry_run):
         typer.echo(path)
+    if not dry_run:
+        AnswerStore(storage.database, VersionJudge).expire(settings_from().keep_answers_days)
 
 
 def _report(verb: str, copied: "Copied") -> None:

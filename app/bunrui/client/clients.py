@@ -10,6 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVa
 
 import httpx
 
+from bunrui.client import outcomes as kept
 from bunrui.client.exchange import Result, ServerError, Steps, reaching
 from bunrui.client.operations import Operations
 from bunrui.client.requests import path
@@ -126,6 +127,10 @@ class Client(_Connected[httpx.Client]):
     versions = _blocking(Operations.versions)
     version = _blocking(Operations.version)
     drift = _blocking(Operations.drift)
+    outcomes = _blocking(kept.outcomes)
+    performance = _blocking(kept.performance)
+    performance_plot = _blocking(kept.performance_plot)
+    delete_answers = _blocking(kept.delete_answers)
     promote = _blocking(Operations.promote)
     rollback = _blocking(Operations.rollback)
     delete_model = _blocking(Operations.delete_model)
@@ -202,6 +207,10 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     versions = _awaitable(Operations.versions)
     version = _awaitable(Operations.version)
     drift = _awaitable(Operations.drift)
+    outcomes = _awaitable(kept.outcomes)
+    performance = _awaitable(kept.performance)
+    performance_plot = _awaitable(kept.performance_plot)
+    delete_answers = _awaitable(kept.delete_answers)
     promote = _awaitable(Operations.promote)
     rollback = _awaitable(Operations.rollback)
     delete_model = _awaitable(Operations.delete_model)

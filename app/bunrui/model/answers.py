@@ -19,6 +19,8 @@ class Need(NamedTuple):
     scores: bool
     probabilities: bool
     threshold: float | None
+    evidence: bool = False
+    """What probabilities can be made from later, unless they are made now."""
 
     @classmethod
     def of(cls, model: Model, request: PredictRequest) -> "Need":
@@ -36,6 +38,9 @@ class Need(NamedTuple):
         if self.probabilities:
             found = model.decide(cells, self.threshold)
             return dict(zip(("scores", "chosen", "probabilities"), found, strict=True))
+        if self.evidence:
+            scores, evidence = model.assess(cells)
+            return {"scores": scores, "chosen": scores.argmax(axis=1), "evidence": evidence}
         if self.scores:
             return {"scores": (scores := model.scores(cells)), "chosen": scores.argmax(axis=1)}
         return {"chosen": model.best(cells)}

@@ -61,11 +61,8 @@ def marker(position: int) -> str:
     return _MARKERS[position % len(_MARKERS)]
 
 
-class Sheet:
-    def __init__(self, model: Model, report: VersionInfo) -> None:
-        self.model, self.report = model, report
-        self.facts = (report.fit and report.fit.model_extra) or {}
-        self.classes = [shown(label) for label in model.classes]
+class Canvas:
+    def __init__(self) -> None:
         self.figure = Figure((6.4, 4.6), layout="constrained")
         self.axes = self.figure.subplots()
         self.paper, self.ink = (
@@ -104,3 +101,13 @@ class Sheet:
         if beside:  # the legend must not squeeze the plot
             longest = max(map(len, names[:_MOST_IN_A_LEGEND]))
             self.figure.set_figwidth(5.6 + (0.5 + 0.09 * longest) * (1 + (len(names) > 15)))
+
+
+class Sheet(Canvas):
+    """A canvas for one version."""
+
+    def __init__(self, model: Model, report: VersionInfo) -> None:
+        super().__init__()
+        self.model, self.report = model, report
+        self.facts = (report.fit and report.fit.model_extra) or {}
+        self.classes = [shown(label) for label in model.classes]

@@ -4,24 +4,30 @@ import hashlib
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sqlalchemy import Connection, Table, delete, insert, select
+from sqlalchemy import Connection, Table, delete, exists, insert, select, tuple_
 
 from bunrui.errors import ConflictError, InputError, StorageError
-from bunrui.registry import audit, orphans, tables
+from bunrui.registry import audit, bulk, orphans, tables
 from bunrui.registry.database import Database, Sqlite
 from bunrui.registry.files import FileStore, MissingFileError, sync_directory
+from bunrui.registry.ledger import VERSION_ID
 from bunrui.registry.references import referenced
 from bunrui.registry.storage import REGISTRY_FILE, Files, Storage, files_at
 
 Rows: TypeAlias = dict[Table, list[dict[str, Any]]]
 # A restore must not bring back a revoked key, erase the trail, or let a number be used again.
 _MERGED = (tables.api_keys, tables.audit, tables.version_counters)
-_REPLACED = [t for t in tables.metadata.sorted_tables if t not in (tables.revision, *_MERGED)]
+_STREAMED = (tables.answers, tables.outcomes, tables.answer_sums)
+_REPLACED = [
+    t for t in tables.metadata.sorted_tables if t not in (tables.revision, *_MERGED, *_STREAMED)
+]
+_PAGE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,9 @@ def back_up(source: Storage, directory: Path) -> Copied:
         try:
             target = Storage.open(partial)
             with closing(target.database):
-                copied = _copy(source.database, source.files, target, None)
+                copied = _copy(
+                    lambda: _moment(source.database, partial), source.files, target, None
+                )
             partial.replace(directory)
             sync_directory(directory.parent)
         finally:
@@ -66,7 +74,20 @@ def restore(directory: Path, target: Storage, replace: bool, action: str = "rest
         _copy_sqlite(original, Path(scratch, REGISTRY_FILE))
         with closing(Sqlite(Path(scratch, REGISTRY_FILE))) as source:
             source.migrate()
-            return _copy(source, files_at(directory), target, action, replace or only_files)
+            return _copy(source.read, files_at(directory), target, action, replace or only_files)
+
+
+@contextmanager
+def _moment(database: Database, room: Path) -> Iterator[Connection]:
+    """A long read. SQLite's writers would wait for it, so there it reads a quick copy."""
+    if not isinstance(database, Sqlite):
+        with database.read() as connection:
+            yield connection
+        return
+    with tempfile.TemporaryDirectory(dir=room) as scratch:
+        _copy_sqlite(database.path, path := Path(scratch, REGISTRY_FILE))
+        with closing(Sqlite(path)) as copy, copy.read() as connection:
+            yield connection
 
 
 def _copy_sqlite(original: Path, copy: Path) -> None:
@@ -81,38 +102,76 @@ def _copy_sqlite(original: Path, copy: Path) -> None:
 
 
 def _copy(
-    database: Database, files: Files, target: Storage, action: str | None, replace: bool = False
+    reading: Callable[[], AbstractContextManager[Connection]],
+    files: Files,
+    target: Storage,
+    action: str | None,
+    replace: bool = False,
 ) -> Copied:
     """Files go first, so that no row ever refers to one that has not arrived."""
     done: set[str] = set()
     failed_before: list[str] = []
     while True:
-        with database.read() as connection:
-            rows, wanted = _rows(connection), referenced(connection)
-        failed = [
-            path
-            for kind, keys in wanted.items()
-            for key, sha256 in keys.items()
-            if (path := f"{kind}/{key}") not in done
-            and not _copy_file(files.of(kind), target.files.of(kind), key, sha256)
-        ]
-        done |= {f"{kind}/{key}" for kind in wanted for key in wanted[kind]} - set(failed)
-        # A file that was deleted under us is gone from the next snapshot; a damaged one stays.
-        if set(failed) <= set(failed_before):
-            break
+        with reading() as source:
+            rows, wanted = _rows(source), referenced(source)
+            failed = [
+                path
+                for kind, keys in wanted.items()
+                for key, sha256 in keys.items()
+                if (path := f"{kind}/{key}") not in done
+                and not _copy_file(files.of(kind), target.files.of(kind), key, sha256)
+            ]
+            done |= {f"{kind}/{key}" for kind in wanted for key in wanted[kind]} - set(failed)
+            # A file that was deleted under us is gone from the next snapshot; a damaged one stays.
+            if set(failed) <= set(failed_before):
+                _commit(source, rows, target, action, replace)
+                break
         failed_before = failed
-    with target.change() as connection:
-        if not replace:
-            _require_empty(connection)
-        _put_rows(connection, rows)
-        target.database.after_copying_rows(connection)
-        if action is not None:
-            audit.record(connection, f"registry.{action}", "", versions=len(rows[tables.versions]))
     target.signals.jobs.bump()
     orphans.mark_as_owner(target)
     return Copied(
         len(rows[tables.models]), len(rows[tables.versions]), len(rows[tables.datasets]), failed
     )
+
+
+def _commit(
+    source: Connection, rows: Rows, target: Storage, action: str | None, replace: bool
+) -> None:
+    with target.change() as connection:
+        if not replace:
+            _require_empty(connection)
+        _put_rows(connection, rows)
+        _copy_answers(source, connection, {row["id"] for row in rows[tables.versions]})
+        target.database.after_copying_rows(connection)
+        if action is not None:
+            audit.record(connection, f"registry.{action}", "", versions=len(rows[tables.versions]))
+
+
+def _copy_answers(source: Connection, target: Connection, version_ids: set[int]) -> None:
+    """Without those that deleted versions have left, whose ids the target could give out again."""
+    answers, outcomes, sums = _STREAMED
+    for table in _STREAMED:
+        target.execute(delete(table))
+    for page in _pages(source, answers):
+        bulk.put(target, answers, [row for row in page if row[VERSION_ID] in version_ids])
+    for page in _pages(source, outcomes):
+        bulk.put(target, outcomes, page)
+    answered = exists().where(
+        answers.c.model_id == outcomes.c.model_id, answers.c.id == outcomes.c.id
+    )
+    target.execute(delete(outcomes).where(~answered))
+    for version_id in version_ids:
+        if days := source.execute(select(sums).filter_by(version_id=version_id)).all():
+            target.execute(insert(sums), [day._asdict() for day in days])
+
+
+def _pages(connection: Connection, table: Table) -> Iterator[Sequence[Sequence[Any]]]:
+    """For a table whose first columns are its key."""
+    key = list(table.primary_key)
+    query = first = select(table).order_by(*key).limit(_PAGE_ROWS)
+    while page := bulk.fetch(connection, query):
+        yield page
+        query = first.where(tuple_(*key) > tuple(page[-1][: len(key)]))
 
 
 def _copy_file(source: FileStore, target: FileStore, key: str, sha256: str | None) -> bool:

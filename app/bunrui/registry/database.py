@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from bunrui.errors import StorageError
 
-FORMAT = "3"
+FORMAT = "4"
 """The newest migration's revision."""
 
 
@@ -107,6 +107,8 @@ class Sqlite(Database):
 def _configure(connection: Any, _: object) -> None:
     connection.isolation_level = None  # we send BEGIN ourselves
     connection.execute("PRAGMA foreign_keys = ON")
+    # Room for one turn's pages: spilling them would sync the journal, and lock out readers.
+    connection.execute("PRAGMA cache_size = -49152")
     # A rollback journal: before SQLite 3.51.3, WAL can corrupt a file that has several writers.
     connection.execute("PRAGMA journal_mode = TRUNCATE")
 

@@ -43,3 +43,4 @@ class Signals:
                 file.flush()
             memory = mmap.mmap(file.fileno(), mmap.PAGESIZE)
         self.models, self.jobs, self.pool = Signal(memory, 0), Signal(memory, 1), Pulse(memory, 2)
+        self.answers = Pulse(memory, 3)

@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -142,6 +143,44 @@ traffic = Table(
     metadata,
     Column("version_id", ForeignKey("versions.id", ondelete="CASCADE"), primary_key=True),
     Column("hour", Integer, primary_key=True),
+    Column("counts", LargeBinary, nullable=False),
+)
+
+_ROW_ID = String(200).with_variant(String(200, collation="C"), "postgresql")
+
+# No foreign keys in these three: a cascade over millions of rows would hold up every writer, so a
+# deleted version's rows are cleared in turns. The ids of models and versions are never reused.
+answers = Table(
+    "answers",
+    metadata,
+    Column("model_id", Integer, primary_key=True),
+    Column("id", _ROW_ID, primary_key=True),
+    Column("version_id", Integer, primary_key=True),
+    Column("at_us", BigInteger, nullable=False),
+    Column("rival", Integer, nullable=False),  # the number of a trial's other version, or 0
+    Column("label", Integer, nullable=False),  # its position among the version's classes
+    Column("probabilities", Text, nullable=False),  # float32, in base64
+    Index("ix_answers_age", "version_id", "at_us"),
+    sqlite_with_rowid=False,
+)
+
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("model_id", Integer, primary_key=True),
+    Column("id", _ROW_ID, primary_key=True),
+    Column("label", Text, nullable=False),  # as JSON
+    sqlite_with_rowid=False,
+)
+
+answer_sums = Table(
+    "answer_sums",
+    metadata,
+    Column("version_id", Integer, primary_key=True),
+    Column("day", Integer, primary_key=True),
+    Column("rival", Integer, primary_key=True),
+    Column("model_id", Integer, nullable=False),
+    Column("answers", BigInteger, nullable=False),
     Column("counts", LargeBinary, nullable=False),
 )
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
-Scope: TypeAlias = Literal["predict", "train", "admin"]
+Scope: TypeAlias = Literal["predict", "outcomes", "train", "admin"]
 """Each includes those before it."""
 
 

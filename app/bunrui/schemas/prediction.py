@@ -2,13 +2,16 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field, StrictInt, StrictStr
 
 from bunrui.schemas.fields import Label, Name, Share
 from bunrui.schemas.rows import ColumnRef, ReadOptions, Rows
 
 VersionRef: TypeAlias = StrictInt | Name
 """A version's number, or an alias."""
+
+RowId: TypeAlias = StrictStr | StrictInt
+RowIds: TypeAlias = Annotated[list[RowId], Field(fail_fast=True)]
 
 Kept: TypeAlias = Annotated[
     dict[str, list[Any]] | None, Field(description="The columns in `keep`.")
@@ -40,6 +43,8 @@ class PredictRequest(ModelRequest):
     min_probability: Share | None = Field(None, description="Under it, the label is null.")
     max_novelty: Share | None = Field(None, description="Over it, the label is null.")
     max_reasons: Annotated[StrictInt, Field(ge=1, le=10)] = Field(3, description="For each row.")
+    ids: RowIds | None = Field(None, description="One a row, to keep its answer for its outcome.")
+    id_column: ColumnRef | None = Field(None, description="The column that has those ids.")
 
 
 class Word(BaseModel):
@@ -77,6 +82,7 @@ class Prediction(BaseModel):
 
     model: str
     version: int
+    ids: list[RowId] | None = None
     labels: list[Label | None]
     classes: list[Label]
     scores: list[list[float]] | None = None

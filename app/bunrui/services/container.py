@@ -15,7 +15,9 @@ from bunrui.services.access import Access
 from bunrui.services.datasets.storing import Datasets
 from bunrui.services.monitoring import Monitor
 from bunrui.services.releases.aliases import Releases
-from bunrui.services.serving import agreement, traffic, watch
+from bunrui.services.releases.outcomes import EXPIRY_SECONDS, Outcomes
+from bunrui.services.releases.performance import Performances
+from bunrui.services.serving import agreement, keeping, traffic, watch
 from bunrui.services.serving.cache import ModelCache
 from bunrui.services.serving.pictures import Pictures
 from bunrui.services.serving.prediction import Predictions
@@ -37,6 +39,8 @@ class Services:
     datasets: Datasets
     pictures: Pictures
     monitor: Monitor
+    outcomes: Outcomes
+    performances: Performances
 
     @contextmanager
     def running(self, trains: bool = True) -> Iterator[None]:
@@ -47,8 +51,11 @@ class Services:
                 Repeating(self.models.watch.poll, watch.POLL_SECONDS),
                 Repeating(lambda: self.monitor.cache_holds(*self.models.tidy()), 0.5),
                 Repeating(self.predictions.traffic.flush, traffic.FLUSH_SECONDS, at_end=True),
+                # It ends after the agreements, whose last flush hands it the rivals' answers.
+                Repeating(self.predictions.keeper.flush, keeping.FLUSH_SECONDS, at_end=True),
                 Repeating(self.predictions.agreements.flush, agreement.FLUSH_SECONDS, at_end=True),
                 Repeating(self._sweep, orphans.GRACE_SECONDS),
+                Repeating(self._expire, EXPIRY_SECONDS),
                 self.dispatcher if trains else nullcontext(),
             ):
                 stack.enter_context(part)
@@ -57,6 +64,10 @@ class Services:
     def _sweep(self) -> None:
         if self.dispatcher.is_leading and (swept := orphans.sweep(self.storage)):
             _log.info("Deleted %s", count(len(swept), "orphaned file"))
+
+    def _expire(self) -> None:
+        if self.dispatcher.is_leading:
+            self.outcomes.expire()
 
     def why_not_ready(self, only_predict: bool = False) -> str | None:
         if self.dispatcher.is_draining:

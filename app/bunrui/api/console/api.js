@@ -1,7 +1,7 @@
 // The public API. The key lives only as long as the tab.
 
 const KEY = "bunrui-key";
-const SCOPES = ["predict", "train", "admin"];
+const SCOPES = ["predict", "outcomes", "train", "admin"];
 export const session = { needs_key: false, scope: null };
 
 export const may = (scope) => SCOPES.indexOf(session.scope) >= SCOPES.indexOf(scope);

@@ -1,5 +1,5 @@
 import hashlib
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -13,6 +13,27 @@ from bunrui.services.serving.pictures import Pictures
 _MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
 _INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _PLOTS = "/models/{name}/versions/{version}/plots"
+PICTURE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}
+}
+
+
+def accepted_style(style: PlotStyle, request: Request) -> PlotStyle:
+    accepted = request.headers.get("accept", "")
+    if "format" not in request.query_params and "image/png" in accepted and "svg" not in accepted:
+        return style.model_copy(update={"format": "png"})
+    return style
+
+
+def picture_response(picture: bytes, style: PlotStyle, request: Request) -> Response:
+    headers = {
+        "ETag": f'"{hashlib.sha256(picture).hexdigest()[:32]}"',
+        "Cache-Control": "private, no-cache",
+        "Content-Security-Policy": _INERT,
+    }
+    if request.headers.get("if-none-match") == headers["ETag"]:
+        return Response(None, 304, headers)
+    return Response(picture, headers=headers, media_type=_MEDIA_TYPES[style.format])
 
 
 def picture_routes(pictures: Pictures, bodies: BodyReader) -> APIRouter:
@@ -26,7 +47,7 @@ def picture_routes(pictures: Pictures, bodies: BodyReader) -> APIRouter:
     @router.get(
         _PLOTS + "/{kind}",
         response_class=Response,
-        responses={200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}}},
+        responses=PICTURE,
     )
     async def plot(
         name: ModelName,
@@ -36,22 +57,8 @@ def picture_routes(pictures: Pictures, bodies: BodyReader) -> APIRouter:
         request: Request,
     ) -> Response:
         """SVG, unless `format` or the Accept header asks for PNG."""
-        accepted = request.headers.get("accept", "")
-        if (
-            "format" not in request.query_params
-            and "image/png" in accepted
-            and "svg" not in accepted
-        ):
-            style = style.model_copy(update={"format": "png"})
-        picture = await pictures.plot(name, version, kind, style)
-        headers = {
-            "ETag": f'"{hashlib.sha256(picture).hexdigest()[:32]}"',
-            "Cache-Control": "private, no-cache",
-            "Content-Security-Policy": _INERT,
-        }
-        if request.headers.get("if-none-match") == headers["ETag"]:
-            return Response(None, 304, headers)
-        return Response(picture, headers=headers, media_type=_MEDIA_TYPES[style.format])
+        style = accepted_style(style, request)
+        return picture_response(await pictures.plot(name, version, kind, style), style, request)
 
     @router.post("/playground", openapi_extra=request_body(PlaygroundRequest, PLAYGROUND_EXAMPLES))
     async def playground(request: Request) -> PlaygroundResult:

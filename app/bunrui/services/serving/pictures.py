@@ -11,6 +11,7 @@ from bunrui.model.stored import load_model
 from bunrui.registry.artifacts import Artifact, ArtifactStore
 from bunrui.registry.models import Registry
 from bunrui.schemas.models import VersionInfo
+from bunrui.schemas.outcomes import Performance
 from bunrui.schemas.pictures import PlaygroundRequest, PlaygroundResult, PlotKind, PlotStyle
 from bunrui.schemas.prediction import VersionRef
 from bunrui.services.logs import log_as_json
@@ -26,6 +27,10 @@ def _warm_up_plots() -> None:
 
 def _draw(store: ArtifactStore, artifact: Artifact, *how: Any) -> bytes:
     return import_module("bunrui.plots").picture(load_model(store.load(artifact)), *how)
+
+
+def _draw_performance(performance: Performance, style: PlotStyle) -> bytes:
+    return import_module("bunrui.plots").performance_picture(performance, style)
 
 
 def _warm_up_playground() -> None:
@@ -92,6 +97,9 @@ class Pictures:
         while sum(map(len, self._drawn.values())) > _CACHED_BYTES:
             del self._drawn[next(iter(self._drawn))]
         return picture
+
+    async def performance(self, performance: Performance, style: PlotStyle) -> bytes:
+        return await self._plots.call(_draw_performance, performance, style)
 
     async def play(self, request: PlaygroundRequest) -> PlaygroundResult:
         return await self._playground.call(_play, request)

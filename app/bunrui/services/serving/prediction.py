@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
@@ -10,22 +11,25 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from bunrui.data.kept import kept_cells, no_kept_cells
+from bunrui.data.row_ids import bare_id_column, ids_of_rows
 from bunrui.data.schema import Cells
 from bunrui.data.sources import require_one_source, table_for
 from bunrui.data.table import EmptyTableError, Table
-from bunrui.errors import InputError, quote
+from bunrui.errors import InputError, count, quote
 from bunrui.model.answers import Need, answer_fields
 from bunrui.model.model import Model
 from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
-from bunrui.services.serving.agreement import Agreements
+from bunrui.services.serving.agreement import Agreements, Scored
 from bunrui.services.serving.batching import Batcher, Result
 from bunrui.services.serving.cache import ModelCache, Served
 from bunrui.services.serving.gram import gram_matrix
+from bunrui.services.serving.keeping import Keeper
 from bunrui.services.serving.traffic import Traffic
 
 _QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
 _QUICK_CHARACTERS = 2000
+_NOT_KEPT = "These answers were not kept, because too many are waiting for the registry."
 
 
 Given: TypeAlias = bytes | Table | None
@@ -42,9 +46,15 @@ class _Call(NamedTuple):
 
 class Predictions:
     def __init__(
-        self, models: ModelCache, traffic: Traffic, agreements: Agreements, threads: int
+        self,
+        models: ModelCache,
+        traffic: Traffic,
+        agreements: Agreements,
+        keeper: Keeper,
+        threads: int,
     ) -> None:
         self.models, self.traffic, self.agreements = models, traffic, agreements
+        self.keeper = keeper
         self._pool = ThreadPoolExecutor(threads, "predict")
         self._batcher = Batcher(self._answer)
 
@@ -71,19 +81,35 @@ class Predictions:
         if not served.model.classes:
             detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
             raise InputError(detail, code="not_a_classifier")
-        call = _Call(served, request, given, shows_rows, Need.of(served.model, request))
+        if request.ids is not None and request.id_column is not None:
+            raise InputError("Send ids or id_column, not both.", code="invalid_request")
+        need, keeps = Need.of(served.model, request), _has_ids(request)
+        is_quick = _is_quick(served.model, request, given)
+        if keeps:
+            need = need._replace(evidence=True) if is_quick else need._replace(probabilities=True)
+        call = _Call(served, request, given, shows_rows, need)
         try:
-            if _is_quick(served.model, request, given):
+            if is_quick:
                 return await self._batcher.submit((served.model, call.need), call)
-            return (await self._in_pool(self._answer, [call]))[0]
+            (answer,) = await self._in_pool(self._answer, [call])
+            if keeps:
+                await self.keeper.caught_up(len(answer["ids"]))
+            return answer
         except EmptyTableError:
-            fields = ("labels", *request.include)
+            if request.ids:
+                detail = f"There are no rows and {count(len(request.ids), 'id')}."
+                raise InputError(detail, code="wrong_length") from None
+            fields = ("labels", *request.include, *["ids"] * keeps)
             answer = _of_no_rows(served, request, fields) | {"classes": served.model.classes}
             return answer | ({"max_reasons": request.max_reasons} if "reasons" in fields else {})
 
     def _answer(self, calls: list[_Call]) -> list[dict[str, Any]]:
         """For calls that have one model and one need."""
         model, given = calls[0].served.model, [_read(*call[:3]) for call in calls]
+        ids = [
+            ids_of_rows(call.request, table) if _has_ids(call.request) else None
+            for call, (table, _, _) in zip(calls, given, strict=True)
+        ]
         outputs = calls[0].need.outputs(model, Cells.joined([cells for _, cells, _ in given]))
         spans = [
             slice(*span) for span in pairwise(accumulate((g[1].size for g in given), initial=0))
@@ -94,10 +120,20 @@ class Predictions:
                 model, call.request, table, cells, own, answer["warnings"], call.shows_rows
             )
         # Only now, as calls that fail together are made again one by one.
-        for call, (table, cells, _), span in zip(calls, given, spans, strict=True):
-            self.traffic.note(call.served, cells, chosen := outputs["chosen"][span])
-            if call.served.rival is not None:
-                self.agreements.note(call.served, call.request, table, chosen)
+        now, pending = time.time_ns() // 1000, model.decision if "evidence" in outputs else None
+        for call, (table, cells, answer), span, own_ids in zip(
+            calls, given, spans, ids, strict=True
+        ):
+            served, texts = call.served, None
+            self.traffic.note(served, cells, chosen := outputs["chosen"][span])
+            if own_ids is not None:
+                answer["ids"], texts = own_ids
+                key = served.name, served.version, served.rival.version if served.rival else 0
+                shares = outputs["evidence" if pending else "probabilities"][span]
+                if not self.keeper.note(key, texts, now, chosen, shares, pending):
+                    answer["warnings"].append(_NOT_KEPT)
+            if served.rival is not None:
+                self.agreements.note(Scored(served, call.request, table, chosen, texts, now))
         return [answer for _, _, answer in given]
 
     async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
@@ -116,6 +152,10 @@ class Predictions:
 
     async def _in_pool(self, work: Callable[..., Result], *arguments: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+
+
+def _has_ids(request: PredictRequest) -> bool:
+    return request.ids is not None or request.id_column is not None
 
 
 def _is_quick(model: Model, request: PredictRequest, given: Given) -> bool:
@@ -156,7 +196,9 @@ def _read(
     """The rows, and the part of the answer that does not depend on the model's output."""
     schema = served.model.schema
     table = given if isinstance(given, Table) else table_for(schema, request, request.rows, given)
-    cells, warnings = served.model.read(table, request.date_order)
+    cells, warnings = served.model.read(
+        table, request.date_order, bare_id_column(request, table, schema)
+    )
     answer = {"model": served.name, "version": served.version, "warnings": warnings}
     if request.keep:
         answer["kept"] = kept_cells(table, request.keep)
