@@ -60,6 +60,28 @@ def cases():
     )
     cut = {"algorithm": "svm", "scale": "rank", "threshold": "f1"}
     yield cut | {"rows": rows, "labels": [True, False] * 9}, "/predict", ask
+    spelt = [
+        {
+            "who": f"p{at // 2}",
+            "rate": "unknown" if at == 5 else f"{at}%",
+            "member": ["Yes", "no", "YES"][at % 3],
+            "at": f"2026-03-{1 + at:02}T{at % 24:02}:00+09:00",
+            "n": 1 + at % 2,
+        }
+        for at in range(30)
+    ]
+    fields = {
+        "groups": "who",
+        "weights": "n",
+        "costs": {"a": {"b": 9}},
+        "labels": ["a", "b", "c"] * 10,
+    }
+    asked = {"rate": "unknown", "member": True, "at": "2026-05-01T22:00Z"}
+    yield (
+        {"algorithm": "logistic", "rows": spelt, **fields},
+        "/predict",
+        ask | {"rows": [asked, spelt[7]]},
+    )
     for name in KERNELS:
         kernel, items = sample(name, 12)
         training = {
@@ -83,7 +105,7 @@ def record(directory):
         for training, path, question in cases():
             version = server.train("stored", **training)["version"]
             calls.append(["POST", path, {"model": "stored", "version": version, **question}])
-        server.set_alias("stored", 1).raise_for_status()
+        server.set_alias("stored", 1, force=True).raise_for_status()
         server.set_alias("stored", 2, shadow={"version": 3}).raise_for_status()
         dataset = server.post("/datasets", file=b"size;label\n1,5;a\n9;b\n").json()["id"]
         server.post(f"/datasets/{dataset}/rows", rows=[[8, "b"]]).raise_for_status()
@@ -105,6 +127,9 @@ def record(directory):
             ).content
             (directory / "bundles" / f"{question['version']}.zip").write_bytes(bundle)
         calls.append(["POST", "/models/sizes/versions/1/evaluate", {"dataset": dataset}])
+        server.predict("sizes", rows=[[2], [8]], ids=["a", 7])
+        server.post("/models/sizes/outcomes", ids=["a", 7], labels=["a", "a"]).raise_for_status()
+        calls.append(["GET", "/models/stored/versions/1/mistakes", None])
         alias = "/models/stored/aliases/production"
         listed = ["/models", "/models/stored/versions/production", f"/datasets/{dataset}"]
         for path in (*listed, alias, f"{alias}/history", "/audit?subject=sizes"):

@@ -53,8 +53,11 @@ def test_an_extra_tree_has_scikit_learns_leaves(classes):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_contributions_add_up_to_the_margin_less_a_constant(learner, classes):
     rows, labels = gappy(classes)
-    trees, sources = learner.fit(rows, labels).predictor_, np.tile(np.arange(6), (2, 1))
-    sums = [trees.contributions(row, 0 * row, sources, 1, 0).sum() for row in rows[:30]]
+    trees, second_less_first = (
+        learner.fit(rows, labels).predictor_,
+        np.diff(np.eye(classes)[:2], axis=0),
+    )
+    sums = trees.terms(rows[:30], second_less_first.repeat(30, axis=0)).sum(axis=1)
     scores = trees.scores(rows[:30])
     assert np.ptp(scores[:, 1] - scores[:, 0] - sums) < 1e-9 < np.ptp(sums)
 
