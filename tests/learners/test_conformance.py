@@ -15,7 +15,6 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from bunrui.errors import InputError
 from bunrui.kernels import Rbf
 from bunrui.learners import CLASSIFIERS, LEARNERS, Svm
-from bunrui.numerics.calibration import Calibration
 from bunrui.predictors import load_predictor
 
 
@@ -33,20 +32,17 @@ def _name_of(check):
     return _name_of(check.func) if hasattr(check, "func") else check.__name__
 
 
-# The checks all send several columns, and a spline takes one.
+# The checks all send several columns, and a spline takes one. The classifiers' are in tests/slow.
 CHECKS = [
     pytest.param(estimator, check, id=f"{name}-{_name_of(check)}")
     for name, of in LEARNERS.items()
-    if name != "smoothing_spline"
+    if name != "smoothing_spline" and name not in CLASSIFIERS
     for estimator, check in estimator_checks_generator(of())
-    if "sample_weight" not in _name_of(check)
 ]
 
 
 @pytest.mark.parametrize(("estimator", "check"), CHECKS)
-def test_scikit_learn_checks(estimator, check, monkeypatch):
-    """Calibrating and weighting take many more fits, so tests/slow runs the checks with those."""
-    monkeypatch.setattr("bunrui.learners.probabilities._calibrated", lambda _: Calibration())
+def test_scikit_learn_checks_of_projections(estimator, check):
     check(estimator)
 
 

@@ -38,6 +38,13 @@ TRAIN_EXAMPLES: dict[str, dict[str, Any]] = {
             {"grams": 105, "colour": "yellow", "kind": "lemon"},
         ],
     },
+    "Enough rows to validate, with costs": {
+        "name": "invoices",
+        "algorithm": "logistic",
+        "rows": [[days] for days in (1, 2, 3, 5, 8, 13, 35, 9, 30, 40, 45, 50, 60, 75)],
+        "labels": ["paid"] * 7 + ["lost"] * 7,
+        "costs": {"lost": {"paid": 4}},
+    },
     "Sequences": {
         "name": "dna",
         "algorithm": "svm",

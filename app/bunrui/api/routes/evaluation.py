@@ -1,5 +1,5 @@
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from bunrui.api.answers import table_response, wants_csv
 from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import EVALUATE_EXAMPLES, request_body
-from bunrui.api.routes.parameters import ModelName, Version
+from bunrui.api.routes.parameters import ModelName, Version, example
 from bunrui.schemas.drift import DAYS_KEPT, HOURS_KEPT, Drift
 from bunrui.schemas.evaluation import MOST_MISTAKES, EvaluateRequest, Evaluation, Mistake, Mistakes
 from bunrui.schemas.fields import CLOSED, Name
@@ -18,6 +18,7 @@ from bunrui.services.releases.held_out import mistakes, thresholds
 from bunrui.services.serving.drift import drift_of
 
 _VERSION = "/models/{name}/versions/{version}"
+_Validated: TypeAlias = Annotated[Name, example("invoices")]
 _OR_CSV: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
 
 
@@ -49,7 +50,7 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
 
     @router.get(f"{_VERSION}/mistakes", response_model=Mistakes, responses=_OR_CSV)
     def mistakes_of_version(
-        name: ModelName,
+        name: _Validated,
         version: Version,
         request: Request,
         limit: Annotated[int, Query(ge=1, le=MOST_MISTAKES)] = 100,
@@ -61,7 +62,7 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
 
     @router.get(f"{_VERSION}/thresholds", response_model=Thresholds, responses=_OR_CSV)
     def thresholds_of_version(
-        name: ModelName, version: Version, request: Request
+        name: _Validated, version: Version, request: Request
     ) -> Thresholds | Response:
         """What each threshold would catch, flag and cost, and the gains by decile."""
         found = thresholds(services.registry.get_version(name, version))
