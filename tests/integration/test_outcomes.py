@@ -123,3 +123,9 @@ def test_bad_input_is_named_and_stores_nothing(server, scored, route, fields, na
         response = server.post(f"/models/{scored}/outcomes", **fields)
     assert named in problem(response, 422)["detail"]
     assert [(own["answers"], own["outcomes"]) for own in live(server, scored)] == [(1, 0)]
+
+
+@pytest.mark.parametrize("route", ["performance", "performance/plot"])
+def test_a_projection_has_no_performance(server, name, route):
+    server.train(name, "pca", rows=[[0, 1], [2, 0], [3, 3]])
+    assert problem(server.http.get(f"/models/{name}/{route}"), 422)["code"] == "not_a_classifier"

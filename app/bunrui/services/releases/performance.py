@@ -12,7 +12,7 @@ import numpy as np
 from bunrui.assessment.decline import LEAST_ROWS, decline
 from bunrui.assessment.metrics import at_threshold
 from bunrui.assessment.scorecard import Scorecard
-from bunrui.errors import NotFoundError, StorageError, count
+from bunrui.errors import InputError, NotFoundError, StorageError, count, quote
 from bunrui.numerics.arrays import Array
 from bunrui.registry.answers import AnswerStore, DaySum
 from bunrui.registry.ledger import add_stored
@@ -71,6 +71,9 @@ class Performances:
             judged, shown = serving, answered | ({serving} if serving else set())
         else:
             shown = {judged := self.registry.get_version(name, query.version).version}
+        if judged is not None and not self.registry.get_version(name, judged).classes:
+            detail = f"Model {quote(name)} is a projection, which has no labels to judge."
+            raise InputError(detail, code="not_a_classifier")
         records = self._records(name, shown, first_day)
         rivals = {day.rival for record in records.values() for day in record.days}
         records |= self._records(name, (rivals & answered) - shown, first_day)
