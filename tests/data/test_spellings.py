@@ -353,3 +353,9 @@ def test_a_model_that_learnt_no_forms_reads_as_it_always_did():
     cells, warnings = model.read([["2022-05-06T17:00+10:00", "yes"]])
     assert same(cells.numbers, [[at(2022, 5, 6, 7)]])
     assert "unseen" in warnings[0]
+
+
+def test_an_object_among_bare_cells_is_refused():
+    rows = [1.5, {"a": [[2]]}]
+    assert refusal(Trained, rows=rows, labels=[0, 1]).code == "bad_cell"
+    assert refusal(trained([1, 2]).scores, rows).code == "bad_cell"

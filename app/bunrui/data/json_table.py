@@ -14,6 +14,7 @@ from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import Cell, ColumnType, NumberRows, Rows
 
 _NUMBER_TYPES = {int, float, type(None)}
+_STRUCTURES = {list, dict}
 _MAX_CELLS = 200_000_000
 
 
@@ -68,12 +69,12 @@ class VectorTable(Table):
         return np.array(columns, float).reshape(len(positions), self.size).T.copy()
 
     def holds_lists(self, position: int) -> bool:
-        return list in map(type, self.cells(position))
+        return not _STRUCTURES.isdisjoint(map(type, self.cells(position)))
 
     def levels(self, position: int) -> Levels:
         cells = self.cells(position)
-        if list in map(type, cells):
-            row = next(at for at, cell in enumerate(cells) if isinstance(cell, list))
+        if not _STRUCTURES.isdisjoint(map(type, cells)):
+            row = next(at for at, cell in enumerate(cells) if type(cell) in _STRUCTURES)
             raise self.bad_cell(row, position, cells[row], "is a structure, which needs its kernel")
         return levels_of(cells)
 
