@@ -16,7 +16,7 @@ from distributed import Client, Security
 from sklearn.datasets import load_wine
 
 from tests.cluster.whole import cluster
-from tests.formats.test_stored_data import check, sign_in
+from tests.formats.test_stored_data import check, sign_in, still_meant
 from tests.integration.test_jobs import ENDLESS
 from tests.public_data import ROOT
 from tests.server import Server, eventually, own_corner, problem
@@ -221,6 +221,6 @@ def test_migrate_moves_a_data_directory_whole(whole, number, tmp_path):
         sign_in(server, directory)
         for line in (directory / "calls.jsonl").read_text("utf-8").splitlines():
             method, path, body, recorded = json.loads(line)
-            check(server.http.request(method, path, json=body).json(), recorded)
+            check(server.http.request(method, path, json=body).json(), still_meant(recorded))
         assert server.train("sizes", "knn", **XOR)["version"] == 2
         assert server.cli("clean").stdout == ""
