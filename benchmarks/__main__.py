@@ -11,6 +11,7 @@ BENCHMARKS = [
     "knn",
     "learners",
     "serving",
+    "pressure",
     "structured",
     "reading",
     "tables",

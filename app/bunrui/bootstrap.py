@@ -2,7 +2,7 @@
 
 import gc
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from importlib.util import find_spec
@@ -14,11 +14,12 @@ from starlette.types import ASGIApp
 
 from bunrui import calls
 from bunrui.api.app import create_app
-from bunrui.api.bodies import BodyReader
-from bunrui.api.body_stream import Limit
+from bunrui.api.body_stream import Intake, Limit
+from bunrui.api.lanes import Lane, Lanes, side_lanes
+from bunrui.background import Repeating
 from bunrui.errors import InputError
 from bunrui.fitting.executor import Executor
-from bunrui.jobs.child import exit_with_parent
+from bunrui.jobs.child import exit_with_parent, preload
 from bunrui.jobs.dispatcher import Dispatcher, JobLimits
 from bunrui.jobs.leases import Leases
 from bunrui.jobs.queue import JobQueue
@@ -140,9 +141,23 @@ def build_app() -> ASGIApp:
     only_serve()
     log_as_json()
     settings = Settings()
-    app = _app(settings, build_services(settings))
+    preload(__name__)
+    size = settings.lane_processes or min(max(joblib.cpu_count() // settings.workers, 1), 4)
+    sides = side_lanes(partial(_side_services, settings), size, settings.max_heavy_requests)
+    app = _app(settings, build_services(settings), sides)
     gc.freeze()  # a full collection would walk all that the imports made, stalling a request
     return app
+
+
+@contextmanager
+def _side_services(settings: Settings) -> Iterator[Services]:
+    only_serve()
+    log_as_json()
+    share = {"model_cache_mb": settings.model_cache_mb / 4}
+    services = build_services(settings.model_copy(update=share))
+    gc.freeze()
+    with services.answering(), Repeating(services.models.tidy, 0.5):
+        yield services
 
 
 @contextmanager
@@ -155,14 +170,13 @@ def local_app(settings: Settings, trains: bool) -> Iterator[ASGIApp]:
         yield _app(settings, services)
 
 
-def _app(settings: Settings, services: Services) -> ASGIApp:
-    bodies = BodyReader(
+def _app(settings: Settings, services: Services, sides: Sequence[Lane] = ()) -> ASGIApp:
+    intake = Intake(
         Limit(int(settings.max_json_mb * 2**20), "BUNRUI_MAX_JSON_MB"),
         Limit(int(settings.max_upload_mb * 2**20), "BUNRUI_MAX_UPLOAD_MB"),
     )
     return create_app(
-        services,
-        bodies,
+        Lanes(services, intake, sides),
         allowed_hosts=settings.allowed_hosts,
         log_requests=settings.access_log,
         drain_seconds=settings.drain_seconds,

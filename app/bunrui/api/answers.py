@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 import orjson
-from fastapi import Request, Response
+from fastapi import Response
 from pydantic import BaseModel
 
-from bunrui.api.security import header
+from bunrui.api.security import Scoped, header
 from bunrui.data.csv_output import write_csv
 
 
@@ -27,7 +27,7 @@ def answer_headers(answer: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def wants_csv(request: Request) -> bool:
+def wants_csv(request: Scoped) -> bool:
     accepted = (header(request.scope, b"accept") or b"").lower()
     return b"text/csv" in accepted.partition(b"application/json")[0]
 

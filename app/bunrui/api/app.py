@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from types import FrameType
 
@@ -11,9 +11,9 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from bunrui.api.bodies import BodyReader
 from bunrui.api.direct_route import Shortcut
 from bunrui.api.documentation import DESCRIPTION, complete_openapi
+from bunrui.api.lanes import Lanes
 from bunrui.api.observation import Observed
 from bunrui.api.problems import install_problem_handlers, problem_docs
 from bunrui.api.protocols.mlflow import mlflow_routes
@@ -32,23 +32,25 @@ from bunrui.api.routes.prediction import add_prediction_routes
 from bunrui.api.routes.releases import release_routes
 from bunrui.api.routes.training import catalogue_routes, training_routes
 from bunrui.api.security import Guards, LocalOnly
-from bunrui.services.container import Services
+from bunrui.background import Repeating
+from bunrui.services.container import IDLE_CHECK_SECONDS
 
 
 def create_app(
-    services: Services,
-    bodies: BodyReader,
+    lanes: Lanes,
     *,
     allowed_hosts: Collection[str] = (),
     log_requests: bool = False,
     drain_seconds: float = 0,
     default_model: str | None = None,
 ) -> ASGIApp:
+    services = lanes.services
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         _on_signal(signal.SIGTERM, lambda: services.dispatcher.drain(drain_seconds))
         _on_signal(signal.SIGINT, lambda: services.dispatcher.drain(0))
-        with services.running():
+        with services.running(), closing(lanes), Repeating(lanes.end_idle, IDLE_CHECK_SECONDS):
             yield
 
     app = FastAPIOffline(
@@ -78,24 +80,24 @@ def create_app(
     guards = Guards(services.access)
     install_problem_handlers(app)
 
-    add_prediction_routes(app.router, guards.predict, services.predictions, bodies)
+    add_prediction_routes(app.router, guards.predict, lanes)
     for least, router in (
-        (guards.train, training_routes(services.trainer, bodies)),
+        (guards.train, training_routes(services.trainer, lanes)),
         (guards.predict, catalogue_routes()),
-        (guards.train, evaluation_routes(services, bodies)),
-        (guards.outcomes, outcome_routes(services, guards, bodies)),
-        (guards.train, dataset_routes(services.datasets, bodies)),
-        (guards.predict, release_routes(services.releases, guards, bodies)),
-        (guards.train, interchange_routes(services, bodies)),
-        (guards.predict, mlflow_routes(services.predictions, bodies, default_model)),
+        (guards.train, evaluation_routes(services, lanes)),
+        (guards.outcomes, outcome_routes(services, guards, lanes)),
+        (guards.train, dataset_routes(services.datasets, lanes)),
+        (guards.predict, release_routes(services.releases, guards)),
+        (guards.train, interchange_routes(lanes)),
+        (guards.predict, mlflow_routes(lanes, default_model)),
         (guards.predict, model_routes(services.registry, guards)),
-        (guards.train, picture_routes(services.pictures, bodies)),
+        (guards.train, picture_routes(services.pictures)),
         (guards.train, job_routes(services.trainer)),
         (guards.predict, metrics_routes(services.monitor)),
         (guards.admin, audit_routes(services.storage)),
     ):
         app.include_router(router, dependencies=least, responses=problem_docs())
-    app.include_router(inference_routes(services, bodies), dependencies=guards.predict)
+    app.include_router(inference_routes(services, lanes), dependencies=guards.predict)
     app.include_router(probe_routes(services))
     app.include_router(health_routes(services), responses=problem_docs())
     app.include_router(console_routes(services.access), responses=problem_docs())

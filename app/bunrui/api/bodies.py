@@ -1,121 +1,123 @@
 """A JSON or multipart body becomes a validated request."""
 
-import asyncio
-import io
 import zipfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from functools import cache
-from tempfile import SpooledTemporaryFile
+from io import BytesIO
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import FormData, Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from bunrui.api.body_stream import Limit, body_pieces, whole_body
+from bunrui.api.body_stream import Limit, Sent, body_pieces, media_type
 from bunrui.api.problems import HttpError
-from bunrui.api.security import header
-from bunrui.errors import InputError, quote, shorten, writing_in
+from bunrui.api.security import Scoped
+from bunrui.errors import InputError, quote, shorten
 from bunrui.registry.files import Draft, FileStore
 from bunrui.schemas.findings import invalid
 
 Model = TypeVar("Model", bound=BaseModel)
-Output = TypeVar("Output")
-_INLINE_BYTES = 1 << 20
+_FORM = b"multipart/form-data"
+_SMALL = Limit(1 << 18, "for this route")
 
 
 class Parsed(NamedTuple, Generic[Model]):
     request: Model
-    source: bytes
-    """The request as JSON."""
     upload: bytes | None
 
 
-@dataclass(frozen=True)
-class BodyReader:
-    json_limit: Limit
-    upload_limit: Limit
+def json(sent: Sent, model: type[Model]) -> Model:
+    _require_json(sent)
+    return validated(model, sent.whole())
 
-    async def json(self, request: Request, model: type[Model]) -> Parsed[Model]:
-        kind = media_type(request)
-        if kind not in (b"application/json", b""):
-            raise HttpError(
-                415,
-                "unsupported_media_type",
-                f"Content-Type {quote(kind.decode('latin-1'))} is not supported; send "
-                "application/json, or multipart/form-data where a file is taken.",
-            )
-        source = await whole_body(request, self.json_limit)
-        return Parsed(await sized(len(source), validated, model, source), source, None)
 
-    async def json_or_form(self, request: Request, model: type[Model]) -> Parsed[Model]:
-        if media_type(request) != b"multipart/form-data":
-            return await self.json(request, model)
-        return await self._form_in_memory(request, model, any_files=False)
+async def small_json(request: Request, model: type[Model]) -> Model:
+    """For a body that is never large, and so needs no lane."""
+    _require_json(request)
+    return validated(model, b"".join([piece async for piece in body_pieces(request, _SMALL)]))
 
-    @asynccontextmanager
-    async def storing(
-        self, request: Request, model: type[Model], store: FileStore
-    ) -> AsyncIterator[tuple[Model, bytes, Draft | None]]:
-        """As `json_or_form`, but a file goes straight to a draft in the store, to be kept."""
-        if media_type(request) != b"multipart/form-data":
-            yield *(await self.json(request, model))[:2], None
-            return
-        with store.draft() as draft:
-            parsed, source, has_file = await self._form(request, model, draft.file, False)
-            yield parsed, source, draft if has_file else None
 
-    async def files(self, request: Request, model: type[Model]) -> tuple[Model, bytes]:
-        """A form with one file, or with several, which become one archive."""
-        if media_type(request) != b"multipart/form-data":
-            raise HttpError(415, "unsupported_media_type", "Send multipart/form-data with a file.")
-        parsed = await self._form_in_memory(request, model, any_files=True)
-        if parsed.upload is None:
-            raise InputError("The form has no 'file'.", code="invalid_body")
-        return parsed.request, parsed.upload
-
-    async def _form_in_memory(
-        self, request: Request, model: type[Model], any_files: bool
-    ) -> Parsed[Model]:
-        """A large file waits on disk until its end shows that it is within the limit."""
-        with writing_in("temporary directory"), SpooledTemporaryFile(_INLINE_BYTES) as spool:
-            parsed, source, has_file = await self._form(request, model, spool, any_files)
-            size, _ = spool.seek(0, io.SEEK_END), spool.seek(0)
-            return Parsed(parsed, source, await sized(size, spool.read) if has_file else None)
-
-    async def _form(
-        self, request: Request, model: type[Model], into: Any, any_files: bool
-    ) -> tuple[Model, bytes, bool]:
-        """Also says whether a file was written `into` the one given."""
-        pieces = body_pieces(request, self.upload_limit)
-        parser = _FormParser(
-            request.headers,
-            pieces,
-            max_files=12,
-            max_fields=100,
-            max_part_size=self.json_limit.size,
+def _require_json(request: Scoped) -> None:
+    if (kind := media_type(request)) not in (b"application/json", b""):
+        raise HttpError(
+            415,
+            "unsupported_media_type",
+            f"Content-Type {quote(kind.decode('latin-1'))} is not supported; send "
+            "application/json, or multipart/form-data where a file is taken.",
         )
-        parser.first_file, parser.text_limit = into, self.json_limit
-        try:
-            form = await parser.parse()
-        except MultiPartException as error:
-            raise InputError(
-                f"The form cannot be read: {error.message}", code="invalid_body"
-            ) from error
-        files = [file for _, file in form.multi_items() if not isinstance(file, str)]
-        try:
-            source = await sized(parser.text_size, lambda: orjson.dumps(_fields(form, model)))
-            parsed = await sized(len(source), validated, model, source)
-            if len(files) > 1:
-                await asyncio.to_thread(_zip_into_the_first, files, any_files)
-            return parsed, source, bool(files)
-        finally:
-            for file in files[1:]:
-                await file.close()
+
+
+async def json_or_form(sent: Sent, model: type[Model]) -> Parsed[Model]:
+    if media_type(sent) != _FORM:
+        return Parsed(json(sent, model), None)
+    return await _form_in_memory(sent, model, any_files=False)
+
+
+@asynccontextmanager
+async def storing(
+    sent: Sent, model: type[Model], store: FileStore
+) -> AsyncIterator[tuple[Model, bytes, Draft | None]]:
+    """Gives the request, the same as JSON, and any file as a draft in the store, to be kept."""
+    if media_type(sent) != _FORM:
+        _require_json(sent)
+        yield validated(model, source := sent.whole()), source, None
+        return
+    with store.draft() as draft:
+        parsed, source, has_file = await _form(sent, model, draft.file, False)
+        yield parsed, source, draft if has_file else None
+
+
+async def files(sent: Sent, model: type[Model]) -> tuple[Model, bytes]:
+    """A form with one file, or with several, which become one archive."""
+    if media_type(sent) != _FORM:
+        raise HttpError(415, "unsupported_media_type", "Send multipart/form-data with a file.")
+    request, upload = await _form_in_memory(sent, model, any_files=True)
+    if upload is None:
+        raise InputError("The form has no 'file'.", code="invalid_body")
+    return request, upload
+
+
+async def _form_in_memory(sent: Sent, model: type[Model], any_files: bool) -> Parsed[Model]:
+    parsed, _, has_file = await _form(sent, model, upload := BytesIO(), any_files)
+    return Parsed(parsed, upload.getvalue() if has_file else None)
+
+
+async def _form(
+    sent: Sent, model: type[Model], into: Any, any_files: bool
+) -> tuple[Model, bytes, bool]:
+    """Also says whether a file was written `into` the one given."""
+
+    async def pieces() -> AsyncGenerator[bytes, None]:
+        for piece in sent.pieces():
+            yield piece
+
+    parser = _FormParser(
+        Headers(raw=sent.scope["headers"]),
+        pieces(),
+        max_files=12,
+        max_fields=100,
+        max_part_size=sent.json_limit.size,
+    )
+    parser.first_file, parser.text_limit = into, sent.json_limit
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise InputError(
+            f"The form cannot be read: {error.message}", code="invalid_body"
+        ) from error
+    uploads = [file for _, file in form.multi_items() if not isinstance(file, str)]
+    try:
+        parsed = validated(model, source := orjson.dumps(_fields(form, model)))
+        if len(uploads) > 1:
+            _zip_into_the_first(uploads, any_files)
+        return parsed, source, bool(uploads)
+    finally:
+        for file in uploads[1:]:
+            await file.close()
 
 
 class _FormParser(MultiPartParser):
@@ -137,11 +139,6 @@ class _FormParser(MultiPartParser):
             upload.file = self.first_file
 
 
-async def sized(size: int, work: Callable[..., Output], *arguments: Any) -> Output:
-    """Work on a body of `size` bytes: at once if that is small, and otherwise on a thread."""
-    return work(*arguments) if size < _INLINE_BYTES else await asyncio.to_thread(work, *arguments)
-
-
 def _zip_into_the_first(files: list[UploadFile], any_files: bool) -> None:
     """The several files of the TU format become one archive."""
     if not any_files and not any(
@@ -153,10 +150,6 @@ def _zip_into_the_first(files: list[UploadFile], any_files: bool) -> None:
     with zipfile.ZipFile(first, "w") as archive:
         for at, file in enumerate(files):
             archive.writestr(f"{at}/{(file.filename or '')[-200:]}", contents[at])
-
-
-def media_type(request: Request) -> bytes:
-    return (header(request.scope, b"content-type") or b"").partition(b";")[0].strip().lower()
 
 
 def validated(model: type[Model], source: bytes) -> Model:

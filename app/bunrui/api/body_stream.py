@@ -3,17 +3,23 @@
 import asyncio
 import tempfile
 import zlib
-from collections.abc import AsyncGenerator
-from typing import NamedTuple
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import IO, NamedTuple
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Scope
 
 from bunrui.api.problems import HttpError
-from bunrui.api.security import header
-from bunrui.errors import quote, writing_in
+from bunrui.api.security import Scoped, header
+from bunrui.errors import BusyError, quote, writing_in
 
-_PIECE = 1 << 20
+PIECE = 1 << 20
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_LARGEST_IN_MEMORY, _MOST_IN_MEMORY = 2 << 20, 128 << 20
+_NEVER_REFUSED = 64 << 10
+_UPLOADS_AT_ONCE = 8
 
 
 class Limit(NamedTuple):
@@ -29,8 +35,93 @@ class Limit(NamedTuple):
             )
 
 
+@dataclass(slots=True)
+class Sent:
+    """A request that has arrived whole. Its body is in `content`, or else in `file`."""
+
+    scope: Scope
+    json_limit: Limit
+    content: bytes = b""
+    file: IO[bytes] | None = None
+    size: int = 0
+    counted: int = 0
+    """What it adds to the bytes that its `Intake` holds."""
+
+    def whole(self) -> bytes:
+        if self.file is None:
+            return self.content
+        self.file.seek(0)
+        return self.file.read()
+
+    def pieces(self) -> Iterator[bytes]:
+        if self.file is None:
+            yield self.content
+            return
+        self.file.seek(0)
+        while piece := self.file.read(PIECE):
+            yield piece
+
+    def without_file(self) -> "Sent":
+        """What can be pickled."""
+        return replace(
+            self, scope={key: self.scope[key] for key in ("headers", "caller")}, file=None
+        )
+
+
+def media_type(request: Scoped) -> bytes:
+    return (header(request.scope, b"content-type") or b"").partition(b";")[0].strip().lower()
+
+
+class Intake:
+    """Takes bodies in, and bounds what they hold together until they are released."""
+
+    def __init__(self, json_limit: Limit, upload_limit: Limit) -> None:
+        self.json_limit, self.upload_limit = json_limit, upload_limit
+        self._held, self._most = 0, _UPLOADS_AT_ONCE * max(json_limit, upload_limit).size
+
+    async def receive(
+        self, request: Request, limit: Limit | None, admit: Callable[[int], None]
+    ) -> Sent:
+        """`admit` hears of a large body before it is read, and may refuse it."""
+        if limit is None:
+            is_form = media_type(request) == b"multipart/form-data"
+            limit = self.upload_limit if is_form else self.json_limit
+        sent, pieces = Sent(request.scope, self.json_limit), []
+        declared = int(header(request.scope, b"content-length") or 0)
+        limit.check(declared)
+        admit(declared)
+        try:
+            async for piece in body_pieces(request, limit):
+                sent.size += len(piece)
+                pieces.append(piece)
+                if sent.size > _NEVER_REFUSED:
+                    self._hold(sent, pieces)
+        except BaseException:
+            self.release(sent)
+            raise
+        sent.content = b"".join(pieces)
+        return sent
+
+    def _hold(self, sent: Sent, pieces: list[bytes]) -> None:
+        self._held, sent.counted = self._held + sent.size - sent.counted, sent.size
+        if self._held > self._most:
+            detail = "Too many large bodies are being received; send this one again later."
+            raise BusyError(detail, code="server_busy")
+        if sent.file or sent.size > _LARGEST_IN_MEMORY or self._held > _MOST_IN_MEMORY:
+            with writing_in("temporary directory"):
+                sent.file = sent.file or tempfile.TemporaryFile()  # noqa: SIM115
+                sent.file.writelines(pieces)
+                sent.file.flush()
+            pieces.clear()
+
+    def release(self, sent: Sent) -> None:
+        self._held -= sent.counted
+        if sent.file is not None:
+            with suppress(OSError):  # it would try again the write that has just failed
+                sent.file.close()
+
+
 async def body_pieces(request: Request, limit: Limit) -> AsyncGenerator[bytes, None]:
-    limit.check(int(header(request.scope, b"content-length") or 0))
     inflater = _Inflater.for_coding(header(request.scope, b"content-encoding"))
     received = produced = 0
     more = True
@@ -52,29 +143,6 @@ async def body_pieces(request: Request, limit: Limit) -> AsyncGenerator[bytes, N
         inflater.finish()
 
 
-async def whole_body(request: Request, limit: Limit) -> bytes:
-    """A large body waits on disk until its end shows that it is within the limit."""
-    declared = int(header(request.scope, b"content-length") or _PIECE)
-    if declared < min(_PIECE, limit.size) and header(request.scope, b"content-encoding") is None:
-        message = await request.receive()
-        if message["type"] == "http.request" and not message.get("more_body"):
-            return message.get("body", b"")  # the usual case, in one piece
-        return message.get("body", b"") + await request.body()
-    pieces, held, size = body_pieces(request, limit), [], 0
-    async for piece in pieces:
-        held.append(piece)
-        if (size := size + len(piece)) > 4 * _PIECE:
-            break
-    else:
-        return b"".join(held)
-    with writing_in("temporary directory"), tempfile.TemporaryFile() as spool:
-        spool.writelines(held)
-        async for piece in pieces:
-            spool.write(piece)
-        spool.seek(0)
-        return await asyncio.to_thread(spool.read)
-
-
 class _Inflater:
     def __init__(self) -> None:
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
@@ -94,10 +162,10 @@ class _Inflater:
         if self._stream.eof:
             self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)  # gzip may have several members
         try:
-            inflated = self._stream.decompress(piece, _PIECE)
+            inflated = self._stream.decompress(piece, PIECE)
         except zlib.error as error:
             raise self._broken() from error
-        self.may_have_more = len(inflated) == _PIECE and not self._stream.eof
+        self.may_have_more = len(inflated) == PIECE and not self._stream.eof
         left = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
         return inflated, left
 

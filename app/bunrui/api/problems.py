@@ -18,7 +18,7 @@ from bunrui.schemas.service import Finding, Problem
 _log = logging.getLogger("bunrui")
 MEDIA_TYPE = "application/problem+json"
 _STATUS_OF_TYPE = {InputError: 422, NotFoundError: 404, ConflictError: 409}
-_STATUS_OF_CODE = {"write_failed": 507, "unavailable": 503, "queue_full": 429}
+_STATUS_OF_CODE = {"write_failed": 507, "unavailable": 503, "queue_full": 429, "server_busy": 429}
 _MLFLOW_CODES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "RESOURCE_DOES_NOT_EXIST"}
 _RETRY_AFTER = {429: {"Retry-After": "5"}, 503: {"Retry-After": "2"}}
 
@@ -31,6 +31,9 @@ class HttpError(BunruiError):
     ) -> None:
         super().__init__(detail, code=code)
         self.status, self.headers = status, headers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HttpError, (self.status, self.code, self.detail), vars(self)
 
 
 def status_of(error: BunruiError) -> int:

@@ -1,9 +1,8 @@
 """Who may call: API keys where there are any, and otherwise only this machine's own programs."""
 
-import asyncio
 import re
 from collections.abc import Collection
-from typing import get_args
+from typing import Protocol, get_args
 
 from fastapi import Depends, Request
 from fastapi.openapi.models import HTTPBearer
@@ -22,6 +21,13 @@ _PORT = re.compile(r":[0-9]*$")
 _RANK = {scope: rank for rank, scope in enumerate(get_args(scopes.Scope))}
 
 
+class Scoped(Protocol):
+    """A request, here or in a side process."""
+
+    @property
+    def scope(self) -> Scope: ...
+
+
 def header(scope: Scope, name: bytes) -> bytes | None:
     for key, value in scope["headers"]:
         if key == name:
@@ -31,17 +37,17 @@ def header(scope: Scope, name: bytes) -> bytes | None:
 
 async def identify(access: Access, request: Request) -> Caller | None:
     if not access.watch.is_current:
-        await asyncio.to_thread(access.watch.current)
+        await access.watch.caught_up()
     scheme, _, key = (header(request.scope, b"authorization") or b"").partition(b" ")
     return access.caller(key.strip() if scheme.lower() == b"bearer" else None)
 
 
-def has_scope(request: Request, needed: scopes.Scope) -> bool:
+def has_scope(request: Scoped, needed: scopes.Scope) -> bool:
     """Only behind a `KeyCheck`."""
     return _RANK[request.scope["caller"].scope] >= _RANK[needed]
 
 
-def require_scope(request: Request, needed: scopes.Scope, what: str = "This") -> None:
+def require_scope(request: Scoped, needed: scopes.Scope, what: str = "This") -> None:
     if not has_scope(request, needed):
         own = request.scope["caller"].scope
         raise HttpError(

@@ -1,5 +1,7 @@
 import os
 import socket
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -26,10 +28,12 @@ def serve(
 
     import uvicorn
 
+    from bunrui.api.connections import ImpatientProtocol
     from bunrui.bootstrap import prepare
     from bunrui.services.logs import log_as_json
 
     log_as_json()
+    _allow_many_connections()
     prepare(settings, counters)
     uvicorn.run(
         "bunrui.bootstrap:build_app",
@@ -37,6 +41,7 @@ def serve(
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
+        http=partial(ImpatientProtocol, stall_seconds=settings.stall_seconds),  # type: ignore[arg-type]
         access_log=False,
         log_config=None,
         server_header=False,
@@ -45,6 +50,15 @@ def serve(
         timeout_graceful_shutdown=max(settings.drain_seconds + 2, 20),
         timeout_worker_healthcheck=60,
     )
+
+
+def _allow_many_connections() -> None:
+    """The usual soft limit of 1,024 open files is there for select(), which we do not call."""
+    with suppress(ImportError, ValueError):
+        import resource
+
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 @commands.command("compile", rich_help_panel="Operate")

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,29 +14,43 @@ import psutil
 
 from bunrui.errors import BunruiError
 
+# Forking ourselves would copy held locks. Other systems' libraries survive no fork at all.
+_FROM_TEMPLATE = "forkserver" if sys.platform == "linux" else "spawn"
+
+
+def preload(*modules: str) -> None:
+    multiprocessing.set_forkserver_preload(list(modules))
+
 
 class ChildDiedError(BunruiError):
     code = "worker_died"
 
 
 class Child:
-    def __init__(self, purpose: str, serve: Callable[[Connection], None], niceness: int) -> None:
-        context = multiprocessing.get_context("spawn")  # forking would copy held locks
-        self.purpose, (self._pipe, far_end) = purpose, context.Pipe()
+    def __init__(
+        self,
+        purpose: str,
+        serve: Callable[[Connection], None],
+        niceness: int,
+        preloaded: bool = False,
+    ) -> None:
+        """A `preloaded` child is forked from a process that holds only what `preload` named."""
+        context: Any = multiprocessing.get_context(_FROM_TEMPLATE if preloaded else "spawn")
+        self.purpose, (self.pipe, far_end) = purpose, context.Pipe()
         self.process = context.Process(target=_main, args=(serve, far_end, niceness), daemon=True)
         self.process.start()
         far_end.close()
 
     def send(self, message: object) -> None:
         try:
-            self._pipe.send(message)
+            self.pipe.send(message)
         except OSError:
             raise self._died() from None
 
     def receive(self, timeout: float) -> Any:
         """None if nothing came in time."""
         try:
-            return self._pipe.recv() if self._pipe.poll(timeout) else None
+            return self.pipe.recv() if self.pipe.poll(timeout) else None
         except (EOFError, OSError):
             raise self._died() from None
 

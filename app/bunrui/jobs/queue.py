@@ -3,6 +3,7 @@
 import hashlib
 import time
 import uuid
+from collections.abc import Collection
 from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import ColumnElement, Connection, Row, func, insert, select, update
@@ -97,6 +98,11 @@ class JobQueue:
     def get(self, job_id: str) -> JobInfo:
         with self.database.read() as connection:
             return _info(connection, _job(connection, job_id))
+
+    def get_all(self, job_ids: Collection[str]) -> dict[str, JobInfo]:
+        with self.database.read() as connection:
+            rows = connection.execute(select(jobs).where(jobs.c.id.in_(job_ids))).all()
+            return {row.id: _info(connection, row) for row in rows}
 
     def list(self, status: JobStatus | None, limit: int, cursor: int | None) -> Page[JobInfo]:
         query = select(jobs) if status is None else select(jobs).filter_by(status=status)

@@ -23,6 +23,7 @@ from bunrui.services.serving.pictures import Pictures
 from bunrui.services.serving.prediction import Predictions
 from bunrui.services.training.submission import Trainer
 
+IDLE_CHECK_SECONDS = 30
 _log = logging.getLogger("bunrui")
 
 
@@ -43,17 +44,26 @@ class Services:
     performances: Performances
 
     @contextmanager
+    def answering(self) -> Iterator[None]:
+        """All that a side process needs. It hands its traffic counts to its worker."""
+        with (
+            closing(self.storage.database),
+            Repeating(self.models.watch.poll, watch.POLL_SECONDS),
+            # It ends after the agreements, whose last flush hands it the rivals' answers.
+            Repeating(self.predictions.keeper.flush, keeping.FLUSH_SECONDS, at_end=True),
+            Repeating(self.predictions.agreements.flush, agreement.FLUSH_SECONDS, at_end=True),
+        ):
+            yield
+
+    @contextmanager
     def running(self, trains: bool = True) -> Iterator[None]:
         with ExitStack() as stack:
             for part in (
-                closing(self.storage.database),
+                self.answering(),
                 closing(self.pictures),
-                Repeating(self.models.watch.poll, watch.POLL_SECONDS),
+                Repeating(self.pictures.end_idle, IDLE_CHECK_SECONDS),
                 Repeating(lambda: self.monitor.cache_holds(*self.models.tidy()), 0.5),
                 Repeating(self.predictions.traffic.flush, traffic.FLUSH_SECONDS, at_end=True),
-                # It ends after the agreements, whose last flush hands it the rivals' answers.
-                Repeating(self.predictions.keeper.flush, keeping.FLUSH_SECONDS, at_end=True),
-                Repeating(self.predictions.agreements.flush, agreement.FLUSH_SECONDS, at_end=True),
                 Repeating(self._sweep, orphans.GRACE_SECONDS),
                 Repeating(self._expire, EXPIRY_SECONDS),
                 self.dispatcher if trains else nullcontext(),

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
+from bunrui.api import bodies
 from bunrui.api.answers import answer_headers, json_response
-from bunrui.api.bodies import BodyReader, media_type, sized
-from bunrui.api.body_stream import whole_body
+from bunrui.api.body_stream import Sent, media_type
 from bunrui.api.documentation import INVOCATION_EXAMPLES, request_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.protocols.rows import rows_table, usable_names
 from bunrui.api.routes.parameters import ModelName
 from bunrui.data.schema import Schema
@@ -17,12 +18,10 @@ from bunrui.schemas.fields import Name
 from bunrui.schemas.prediction import PredictRequest, TransformRequest
 from bunrui.schemas.protocols import Invocation, InvocationAnswer
 from bunrui.schemas.rows import STRUCTURES
-from bunrui.services.serving.prediction import Predictions
+from bunrui.services.container import Services
 
 
-def mlflow_routes(
-    predictions: Predictions, bodies: BodyReader, default_model: str | None
-) -> APIRouter:
+def mlflow_routes(lanes: Lanes, default_model: str | None) -> APIRouter:
     router = APIRouter(tags=["Protocols"])
     documented: dict[str, Any] = {
         "response_model": InvocationAnswer,
@@ -36,24 +35,8 @@ def mlflow_routes(
         version: Annotated[Name | None, Query(description="A number or an alias.")] = None,
     ) -> Response:
         """MLflow's JSON forms, or `text/csv`."""
-        served, options = await predictions.served(name, version, in_trials=True), {"model": name}
-        rows: Table | bytes
-        if media_type(request) == b"text/csv":
-            rows = await whole_body(request, bodies.upload_limit)
-            options |= _csv_options(rows)
-        else:
-            parsed = await bodies.json(request, Invocation)
-            rows = await sized(len(parsed.source), _table, served.model.schema, parsed.request)
-        if served.model.classes:
-            answer = await predictions.classify(
-                served, PredictRequest.model_validate(options), rows
-            )
-        else:
-            answer = await predictions.project(
-                served, TransformRequest.model_validate(options), rows
-            )
-        values = answer["labels" if served.model.classes else "vectors"]
-        return json_response({"predictions": values}, answer_headers(answer))
+        limit = lanes.intake.upload_limit if media_type(request) == b"text/csv" else None
+        return await lanes.run(_invoke, request, name, version, limit=limit, predicts=True)
 
     @router.post("/invocations", **documented, include_in_schema=default_model is not None)
     async def invoke_default(request: Request) -> Response:
@@ -63,6 +46,23 @@ def mlflow_routes(
         return await invoke(default_model, request)
 
     return router
+
+
+async def _invoke(services: Services, sent: Sent, name: str, version: str | None) -> Response:
+    predictions = services.predictions
+    served, options = await predictions.served(name, version, in_trials=True), {"model": name}
+    rows: Table | bytes
+    if media_type(sent) == b"text/csv":
+        rows = sent.whole()
+        options |= _csv_options(rows)
+    else:
+        rows = _table(served.model.schema, bodies.json(sent, Invocation))
+    if served.model.classes:
+        answer = await predictions.classify(served, PredictRequest.model_validate(options), rows)
+    else:
+        answer = await predictions.project(served, TransformRequest.model_validate(options), rows)
+    values = answer["labels" if served.model.classes else "vectors"]
+    return json_response({"predictions": values}, answer_headers(answer))
 
 
 def _csv_options(content: bytes) -> dict[str, Any]:

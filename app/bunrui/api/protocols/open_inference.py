@@ -5,9 +5,10 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from bunrui.api.bodies import BodyReader, sized, validated
-from bunrui.api.body_stream import whole_body
+from bunrui.api import bodies
+from bunrui.api.body_stream import Sent
 from bunrui.api.documentation import INFER_EXAMPLES, request_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.problems import HttpError
 from bunrui.api.protocols.inference import metadata_of, response_of, table_of, wanted_fields
 from bunrui.api.routes.parameters import ModelName, Version
@@ -51,7 +52,7 @@ def probe_routes(services: Services) -> APIRouter:
     return router
 
 
-def inference_routes(services: Services, bodies: BodyReader) -> APIRouter:
+def inference_routes(services: Services, lanes: Lanes) -> APIRouter:
     router, models = _router(), services.models
     infer: dict[str, Any] = {
         "response_model": InferResponse,
@@ -61,11 +62,11 @@ def inference_routes(services: Services, bodies: BodyReader) -> APIRouter:
 
     @router.post(f"{_MODEL}/infer", **infer)
     async def infer_serving_version(name: ModelName, request: Request) -> Response:
-        return await _infer(services, bodies, request, name, None)
+        return await _in_lane(lanes, request, name, None)
 
     @router.post(f"{_VERSION}/infer", **infer)
     async def infer_version(name: ModelName, version: Version, request: Request) -> Response:
-        return await _infer(services, bodies, request, name, version)
+        return await _in_lane(lanes, request, name, version)
 
     @router.get("")
     @router.get("/", include_in_schema=False)
@@ -101,24 +102,31 @@ def inference_routes(services: Services, bodies: BodyReader) -> APIRouter:
     return router
 
 
-async def _infer(
-    services: Services, bodies: BodyReader, request: Request, name: str, version: str | None
-) -> Response:
+async def _in_lane(lanes: Lanes, request: Request, name: str, version: str | None) -> Response:
     """Content-Type is not looked at: Triton's client sends none."""
     declared = header(request.scope, _JSON_LENGTH.lower().encode())
-    body = await whole_body(request, bodies.json_limit if declared is None else bodies.upload_limit)
+    limit = lanes.intake.json_limit if declared is None else lanes.intake.upload_limit
+    return await lanes.run(
+        _infer, request, name, version, declared, limit=limit, predicts=True, reads_file=False
+    )
+
+
+async def _infer(
+    services: Services, sent: Sent, name: str, version: str | None, declared: bytes | None
+) -> Response:
+    body = sent.whole()
     length = len(body)
     if declared is not None:
         if not (declared.isdigit() and len(declared) < 12 and int(declared) <= length):
             raise InputError(
                 f"{_JSON_LENGTH} is not a length within the body.", code="invalid_body"
             )
-        bodies.json_limit.check(length := int(declared))
-    asked = await sized(len(body), validated, InferRequest, body[:length])
+        sent.json_limit.check(length := int(declared))
+    asked = bodies.validated(InferRequest, body[:length])
     predictions = services.predictions
     served = await predictions.served(name, version, in_trials=True)
     wanted = wanted_fields(served, asked)
-    table = await sized(len(body), table_of, served.model.schema, asked, memoryview(body)[length:])
+    table = table_of(served.model.schema, asked, memoryview(body)[length:])
     if served.model.classes:
         include: Any = tuple({field for _, field in wanted} - {"labels"})
         answer = await predictions.classify(
@@ -126,7 +134,7 @@ async def _infer(
         )
     else:
         answer = await predictions.project(served, TransformRequest(model=name), table)
-    head, tail = await sized(len(body), response_of, asked, wanted, answer)
+    head, tail = response_of(asked, wanted, answer)
     if tail is None:
         return Response(head, media_type="application/json")
     headers = {_JSON_LENGTH: str(len(head))}

@@ -2,15 +2,18 @@ import asyncio
 
 from fastapi import APIRouter, Request, Response
 
-from bunrui.api.bodies import BodyReader
+from bunrui.api import bodies
+from bunrui.api.body_stream import Sent
 from bunrui.api.documentation import APPEND_EXAMPLES, DATASET_EXAMPLES, request_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.routes.parameters import PageQuery
 from bunrui.schemas.datasets import AppendRequest, DatasetInfo, DatasetRequest, DatasetSummary
 from bunrui.schemas.models import Page
+from bunrui.services.container import Services
 from bunrui.services.datasets.storing import Datasets
 
 
-def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
+def dataset_routes(datasets: Datasets, lanes: Lanes) -> APIRouter:
     router = APIRouter(prefix="/datasets", tags=["Data sets"])
 
     @router.post(
@@ -18,20 +21,14 @@ def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
     )
     async def create_dataset(request: Request, response: Response) -> DatasetInfo:
         """Store a table to train on many times, and see how it was read."""
-        async with bodies.storing(request, DatasetRequest, datasets.store.files) as (
-            body,
-            _,
-            upload,
-        ):
-            info = await asyncio.to_thread(datasets.create, body, upload)
+        info = await lanes.run(_create, request, stores=True)
         response.headers["Location"] = f"{request.scope.get('root_path', '')}/datasets/{info.id}"
         return info
 
     @router.post("/preview", openapi_extra=request_body(DatasetRequest, DATASET_EXAMPLES, {}))
     async def preview_dataset(request: Request) -> DatasetSummary:
         """See how a table is read, and store nothing."""
-        parsed = await bodies.json_or_form(request, DatasetRequest)
-        return await asyncio.to_thread(datasets.preview, parsed.request, parsed.upload)
+        return await lanes.run(_preview, request)
 
     @router.get("")
     def list_datasets(page: PageQuery) -> Page[DatasetInfo]:
@@ -46,12 +43,7 @@ def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
     )
     async def append_rows(dataset_id: str, request: Request) -> DatasetInfo:
         """Add rows with the same columns. If any does not fit, none is added."""
-        async with bodies.storing(request, AppendRequest, datasets.store.files) as (
-            body,
-            _,
-            upload,
-        ):
-            return await asyncio.to_thread(datasets.append, dataset_id, body, upload)
+        return await lanes.run(_append, request, dataset_id, stores=True)
 
     @router.delete("/{dataset_id}", status_code=204)
     def delete_dataset(dataset_id: str) -> None:
@@ -59,3 +51,20 @@ def dataset_routes(datasets: Datasets, bodies: BodyReader) -> APIRouter:
         datasets.store.delete(dataset_id)
 
     return router
+
+
+async def _create(services: Services, sent: Sent) -> DatasetInfo:
+    datasets = services.datasets
+    async with bodies.storing(sent, DatasetRequest, datasets.store.files) as (request, _, upload):
+        return await asyncio.to_thread(datasets.create, request, upload)
+
+
+async def _preview(services: Services, sent: Sent) -> DatasetSummary:
+    parsed = await bodies.json_or_form(sent, DatasetRequest)
+    return await asyncio.to_thread(services.datasets.preview, *parsed)
+
+
+async def _append(services: Services, sent: Sent, dataset_id: str) -> DatasetInfo:
+    datasets = services.datasets
+    async with bodies.storing(sent, AppendRequest, datasets.store.files) as (request, _, upload):
+        return await asyncio.to_thread(datasets.append, dataset_id, request, upload)

@@ -1,12 +1,13 @@
-import asyncio
 from typing import Annotated, Any, TypeAlias
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from bunrui.api import bodies
 from bunrui.api.answers import table_response, wants_csv
-from bunrui.api.bodies import BodyReader
+from bunrui.api.body_stream import Sent
 from bunrui.api.documentation import EVALUATE_EXAMPLES, request_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.routes.parameters import ModelName, Version, example
 from bunrui.schemas.drift import DAYS_KEPT, HOURS_KEPT, Drift
 from bunrui.schemas.evaluation import MOST_MISTAKES, EvaluateRequest, Evaluation, Mistake, Mistakes
@@ -32,7 +33,7 @@ class DriftQuery(BaseModel):
     )
 
 
-def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
+def evaluation_routes(services: Services, lanes: Lanes) -> APIRouter:
     router = APIRouter(tags=["Predict"])
 
     @router.post(
@@ -41,12 +42,7 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
     )
     async def evaluate_version(name: ModelName, version: Version, request: Request) -> Evaluation:
         """Score a version on labelled rows. Those that it trained on are scored apart."""
-        body, _, upload = await bodies.json_or_form(request, EvaluateRequest)
-        served = await asyncio.to_thread(services.models.get, name, version)
-        report = await asyncio.to_thread(services.registry.get_version, name, served.version)
-        return await asyncio.to_thread(
-            evaluate, served, report, body, upload, services.datasets.store
-        )
+        return await lanes.run(_evaluate, request, name, version, heavy=True)
 
     @router.get(f"{_VERSION}/mistakes", response_model=Mistakes, responses=_OR_CSV)
     def mistakes_of_version(
@@ -76,3 +72,10 @@ def evaluation_routes(services: Services, bodies: BodyReader) -> APIRouter:
         return drift_of(served, dropped, services.predictions.traffic, query.hours, query.days)
 
     return router
+
+
+async def _evaluate(services: Services, sent: Sent, name: str, version: str) -> Evaluation:
+    request, upload = await bodies.json_or_form(sent, EvaluateRequest)
+    served = services.models.get(name, version)
+    report = services.registry.get_version(name, served.version)
+    return evaluate(served, report, request, upload, services.datasets.store)

@@ -1,12 +1,13 @@
-import asyncio
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
+from bunrui.api import bodies
 from bunrui.api.answers import download
-from bunrui.api.bodies import BodyReader
+from bunrui.api.body_stream import Sent
 from bunrui.api.documentation import form_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.api.security import require_scope
 from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportedVersion, ImportRequest
@@ -16,7 +17,7 @@ from bunrui.services.releases.transfer import export_version, import_version
 _ZIP, _BYTES = "application/zip", "application/octet-stream"
 
 
-def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
+def interchange_routes(lanes: Lanes) -> APIRouter:
     router = APIRouter(prefix="/models", tags=["Releases"])
 
     @router.get(
@@ -24,20 +25,17 @@ def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
         response_class=Response,
         responses={200: {"content": {_ZIP: {}, _BYTES: {}}}},
     )
-    def export(
+    async def export(
         name: ModelName,
         version: Version,
+        request: Request,
         format: Annotated[ExportFormat, Query()] = "bundle",
         training_rows: Annotated[
             bool, Query(description="Also those that a bundle's model can predict without.")
         ] = False,
     ) -> Response:
         """What a format cannot express is refused, with the reason."""
-        info = services.registry.get_version(name, version)
-        model = services.models.get(name, info.version).model
-        content = export_version(model, info, format, training_rows)
-        suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
-        return download(content, f"{name}-{info.version}.{suffix}", media_type)
+        return await lanes.run(_export, request, name, version, format, training_rows, heavy=True)
 
     @router.post(
         "/import",
@@ -46,13 +44,26 @@ def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
     )
     async def import_model(request: Request, response: Response) -> ImportedVersion:
         """Add a version that was trained elsewhere."""
-        asked, upload = await bodies.files(request, ImportRequest)
-        if asked.promote == "always":
-            require_scope(request, "admin", "promote")
-        keyless = services.access.is_open
-        info = await asyncio.to_thread(import_version, services.storage, asked, upload, keyless)
+        info = await lanes.run(_import, request, heavy=True, stores=True)
         path = f"/models/{quote(info.name)}/versions/{info.version}"
         response.headers["Location"] = request.scope.get("root_path", "") + path
         return info
 
     return router
+
+
+async def _export(
+    services: Services, _: Sent, name: str, version: str, format: ExportFormat, training_rows: bool
+) -> Response:
+    info = services.registry.get_version(name, version)
+    model = services.models.get(name, info.version).model
+    content = export_version(model, info, format, training_rows)
+    suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
+    return download(content, f"{name}-{info.version}.{suffix}", media_type)
+
+
+async def _import(services: Services, sent: Sent) -> ImportedVersion:
+    asked, upload = await bodies.files(sent, ImportRequest)
+    if asked.promote == "always":
+        require_scope(sent, "admin", "promote")
+    return import_version(services.storage, asked, upload, services.access.is_open)

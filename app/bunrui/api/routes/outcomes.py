@@ -3,8 +3,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from bunrui.api.bodies import BodyReader
+from bunrui.api import bodies
+from bunrui.api.body_stream import Sent
+from bunrui.api.connections import while_caller_waits
 from bunrui.api.documentation import request_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.routes.parameters import ModelName
 from bunrui.api.routes.pictures import PICTURE, accepted_style, picture_response
 from bunrui.api.security import Guards
@@ -22,8 +25,7 @@ from bunrui.services.container import Services
 _IDS = {"ids": ["A7", "B2"]}
 
 
-def outcome_routes(services: Services, guards: Guards, bodies: BodyReader) -> APIRouter:
-    """Their waits stay out of asyncio's own threads, which predictions need for loading models."""
+def outcome_routes(services: Services, guards: Guards, lanes: Lanes) -> APIRouter:
     router = APIRouter(tags=["Outcomes"], prefix="/models/{name}")
 
     @router.post(
@@ -32,8 +34,7 @@ def outcome_routes(services: Services, guards: Guards, bodies: BodyReader) -> AP
     )
     async def report_outcomes(name: ModelName, request: Request) -> OutcomesReceipt:
         """Say what really happened to rows that were scored with ids. Sending again corrects."""
-        body, _, upload = await bodies.json_or_form(request, OutcomesRequest)
-        return await run_in_threadpool(services.outcomes.report, name, body, upload)
+        return await lanes.run(_report, request, name, stores=True)
 
     @router.get("/performance")
     def performance(name: ModelName, query: Annotated[PerformanceQuery, Query()]) -> Performance:
@@ -48,7 +49,8 @@ def outcome_routes(services: Services, guards: Guards, bodies: BodyReader) -> AP
         """Accuracy, or cost, over time."""
         found = await run_in_threadpool(performance, name, query)
         style = accepted_style(query, request)
-        return picture_response(await services.pictures.performance(found, style), style, request)
+        picture = await while_caller_waits(request, services.pictures.performance(found, style))
+        return picture_response(picture, style, request)
 
     @router.post(
         "/answers/delete",
@@ -57,7 +59,16 @@ def outcome_routes(services: Services, guards: Guards, bodies: BodyReader) -> AP
     )
     async def delete_answers(name: ModelName, request: Request) -> DeletedAnswers:
         """Delete every version's kept answer for some ids, and their outcomes."""
-        body, _, upload = await bodies.json_or_form(request, IdsRequest)
-        return await run_in_threadpool(services.outcomes.delete, name, body, upload)
+        return await lanes.run(_delete, request, name, stores=True)
 
     return router
+
+
+async def _report(services: Services, sent: Sent, name: str) -> OutcomesReceipt:
+    parsed = await bodies.json_or_form(sent, OutcomesRequest)
+    return await run_in_threadpool(services.outcomes.report, name, *parsed)
+
+
+async def _delete(services: Services, sent: Sent, name: str) -> DeletedAnswers:
+    parsed = await bodies.json_or_form(sent, IdsRequest)
+    return await run_in_threadpool(services.outcomes.delete, name, *parsed)

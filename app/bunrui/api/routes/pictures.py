@@ -3,7 +3,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from bunrui.api.bodies import BodyReader
+from bunrui.api import bodies
+from bunrui.api.connections import while_caller_waits
 from bunrui.api.documentation import PLAYGROUND_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, Version, example
 from bunrui.schemas.models import Page
@@ -36,7 +37,7 @@ def picture_response(picture: bytes, style: PlotStyle, request: Request) -> Resp
     return Response(picture, headers=headers, media_type=_MEDIA_TYPES[style.format])
 
 
-def picture_routes(pictures: Pictures, bodies: BodyReader) -> APIRouter:
+def picture_routes(pictures: Pictures) -> APIRouter:
     router = APIRouter(tags=["Pictures"])
 
     @router.get(_PLOTS)
@@ -58,11 +59,13 @@ def picture_routes(pictures: Pictures, bodies: BodyReader) -> APIRouter:
     ) -> Response:
         """SVG, unless `format` or the Accept header asks for PNG."""
         style = accepted_style(style, request)
-        return picture_response(await pictures.plot(name, version, kind, style), style, request)
+        picture = await while_caller_waits(request, pictures.plot(name, version, kind, style))
+        return picture_response(picture, style, request)
 
     @router.post("/playground", openapi_extra=request_body(PlaygroundRequest, PLAYGROUND_EXAMPLES))
     async def playground(request: Request) -> PlaygroundResult:
         """Fit a classifier to points on a plane. Nothing is stored."""
-        return await pictures.play((await bodies.json(request, PlaygroundRequest)).request)
+        asked = await bodies.small_json(request, PlaygroundRequest)
+        return await while_caller_waits(request, pictures.play(asked))
 
     return router

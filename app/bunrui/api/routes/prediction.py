@@ -1,11 +1,11 @@
-import asyncio
 from collections.abc import Sequence
 from typing import Any
 
 from fastapi import APIRouter, Request, Response, params
 
+from bunrui.api import bodies
 from bunrui.api.answers import answer_headers, json_response, wants_csv
-from bunrui.api.bodies import BodyReader
+from bunrui.api.body_stream import Sent
 from bunrui.api.direct_route import DirectRoute
 from bunrui.api.documentation import (
     GRAM_EXAMPLES,
@@ -13,38 +13,30 @@ from bunrui.api.documentation import (
     TRANSFORM_EXAMPLES,
     request_body,
 )
+from bunrui.api.lanes import Lanes
 from bunrui.api.problems import problem_docs
 from bunrui.api.security import has_scope
 from bunrui.schemas.kernels import GramRequest, GramResult
 from bunrui.schemas.prediction import Prediction, PredictRequest, Transformation, TransformRequest
-from bunrui.services.serving.prediction import Predictions
+from bunrui.services.container import Services
+from bunrui.services.serving.gram import gram_matrix
 from bunrui.services.serving.tabulation import as_csv
 
 
-def add_prediction_routes(
-    root: APIRouter, guards: Sequence[params.Depends], predictions: Predictions, bodies: BodyReader
-) -> None:
+def add_prediction_routes(root: APIRouter, guards: Sequence[params.Depends], lanes: Lanes) -> None:
     """On the root router, because each level of inclusion costs every request some time."""
 
     async def predict(request: Request) -> Response:
         """Label new rows with a trained model."""
-        parsed = await bodies.json_or_form(request, PredictRequest)
-        answer = await predictions.predict(
-            parsed.request, parsed.upload, has_scope(request, "train")
-        )
-        return await _csv(answer) if wants_csv(request) else json_response(answer)
+        return await lanes.run(_predict, request, predicts=True)
 
     async def transform(request: Request) -> Response:
         """Project new rows."""
-        parsed = await bodies.json_or_form(request, TransformRequest)
-        answer = await predictions.transform(parsed.request, parsed.upload)
-        return await _csv(answer) if wants_csv(request) else json_response(answer)
+        return await lanes.run(_transform, request, predicts=True)
 
     async def gram(request: Request) -> Response:
         """A kernel's matrix on a few rows."""
-        return json_response(
-            await predictions.gram((await bodies.json(request, GramRequest)).request)
-        )
+        return await lanes.run(_gram, request, heavy=True)
 
     form = {"model": "upload"}
     for path, endpoint, answer, body in [
@@ -71,9 +63,22 @@ def add_prediction_routes(
         )
 
 
-async def _csv(answer: dict[str, Any]) -> Response:
-    return Response(
-        await asyncio.to_thread(as_csv, answer),
-        headers=answer_headers(answer),
-        media_type="text/csv",
-    )
+async def _predict(services: Services, sent: Sent) -> Response:
+    request, upload = await bodies.json_or_form(sent, PredictRequest)
+    answer = await services.predictions.predict(request, upload, has_scope(sent, "train"))
+    return _response(answer, sent)
+
+
+async def _transform(services: Services, sent: Sent) -> Response:
+    request, upload = await bodies.json_or_form(sent, TransformRequest)
+    return _response(await services.predictions.transform(request, upload), sent)
+
+
+async def _gram(_: Services, sent: Sent) -> Response:
+    return json_response(gram_matrix(bodies.json(sent, GramRequest)))
+
+
+def _response(answer: dict[str, Any], sent: Sent) -> Response:
+    if not wants_csv(sent):
+        return json_response(answer)
+    return Response(as_csv(answer), headers=answer_headers(answer), media_type="text/csv")

@@ -3,7 +3,7 @@ from typing import Annotated, TypeAlias
 
 from fastapi import APIRouter, Request, Response
 
-from bunrui.api.bodies import BodyReader
+from bunrui.api import bodies
 from bunrui.api.documentation import ALIAS_EXAMPLES, request_body
 from bunrui.api.routes.parameters import ModelName, PageQuery, example
 from bunrui.api.routes.removals import Force, removal_response
@@ -16,7 +16,7 @@ from bunrui.services.releases.aliases import Releases
 Alias: TypeAlias = Annotated[Name, example("production")]
 
 
-def release_routes(releases: Releases, guards: Guards, bodies: BodyReader) -> APIRouter:
+def release_routes(releases: Releases, guards: Guards) -> APIRouter:
     router = APIRouter(prefix="/models/{name}/aliases/{alias}")
 
     @router.put(
@@ -32,7 +32,7 @@ def release_routes(releases: Releases, guards: Guards, bodies: BodyReader) -> AP
         force: Force = False,
     ) -> AliasInfo:
         """Point an alias at a version. `production` answers requests that name none."""
-        asked = (await bodies.json(request, AliasRequest)).request
+        asked = await bodies.small_json(request, AliasRequest)
         asked.force |= force
         return await asyncio.to_thread(releases.set, name, alias, asked)
 

@@ -3,20 +3,24 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 
-from bunrui.api.bodies import BodyReader
+from bunrui.api import bodies
+from bunrui.api.body_stream import Sent
+from bunrui.api.connections import while_caller_waits
 from bunrui.api.documentation import TRAIN_EXAMPLES, request_body
+from bunrui.api.lanes import Lanes
 from bunrui.api.problems import HttpError, status_of
 from bunrui.api.security import require_scope
 from bunrui.errors import StorageError
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.service import Catalogue
 from bunrui.schemas.training import TrainRequest
+from bunrui.services.container import Services
 from bunrui.services.training.submission import Trainer
 
 _FORM_EXAMPLE = {"name": "upload", "target": "-1"}
 
 
-def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
+def training_routes(trainer: Trainer, lanes: Lanes) -> APIRouter:
     router = APIRouter(tags=["Train"])
 
     @router.post(
@@ -34,13 +38,10 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
         ] = None,
     ) -> JobInfo:
         """Train and validate a new version of a model."""
-        async with bodies.storing(request, TrainRequest, trainer.queue.inputs.files) as parsed:
-            if parsed[0].promote not in (None, "never"):
-                require_scope(request, "admin", "promote")
-            job_id = await asyncio.to_thread(trainer.submit, *parsed, idempotency_key)
-        wait = parsed[0].wait
-        del parsed  # the rows need not stay in memory while we wait
-        job = await trainer.wait(job_id, wait)
+        job_id, wait = await lanes.run(
+            _submit, request, idempotency_key, stores=True, reads_file=False
+        )
+        job = await while_caller_waits(request, trainer.wait(job_id, wait))
         location = {"Location": f"{request.scope.get('root_path', '')}/jobs/{job_id}"}
         if job.status == "cancelled":
             raise HttpError(409, "job_cancelled", "The job was cancelled.", location)
@@ -54,6 +55,14 @@ def training_routes(trainer: Trainer, bodies: BodyReader) -> APIRouter:
         return job
 
     return router
+
+
+async def _submit(services: Services, sent: Sent, key: str | None) -> tuple[str, float]:
+    """The job's id, and how long to wait for it."""
+    async with bodies.storing(sent, TrainRequest, services.trainer.queue.inputs.files) as parsed:
+        if parsed[0].promote not in (None, "never"):
+            require_scope(sent, "admin", "promote")
+        return await asyncio.to_thread(services.trainer.submit, *parsed, key), parsed[0].wait
 
 
 def catalogue_routes() -> APIRouter:

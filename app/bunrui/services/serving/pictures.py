@@ -1,11 +1,14 @@
 """Plots and playground fits, from side processes, which alone import what those need."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from bunrui.errors import InputError
-from bunrui.jobs.side_process import SideProcess
+from bunrui.jobs.side_process import SideProcesses
 from bunrui.model.model import Model
 from bunrui.model.stored import load_model
 from bunrui.registry.artifacts import Artifact, ArtifactStore
@@ -20,26 +23,29 @@ from bunrui.services.serving.cache import ModelCache
 _CACHED_BYTES = 32 * 2**20
 
 
-def _warm_up_plots() -> None:
+@contextmanager
+def _plotting() -> Iterator[ModuleType]:
     log_as_json()
-    import_module("bunrui.plots")
+    yield import_module("bunrui.plots")
 
 
-def _draw(store: ArtifactStore, artifact: Artifact, *how: Any) -> bytes:
-    return import_module("bunrui.plots").picture(load_model(store.load(artifact)), *how)
+def _draw(plots: ModuleType, store: ArtifactStore, artifact: Artifact, *how: Any) -> bytes:
+    return plots.picture(load_model(store.load(artifact)), *how)
 
 
-def _draw_performance(performance: Performance, style: PlotStyle) -> bytes:
-    return import_module("bunrui.plots").performance_picture(performance, style)
+def _draw_performance(plots: ModuleType, performance: Performance, style: PlotStyle) -> bytes:
+    return plots.performance_picture(performance, style)
 
 
-def _warm_up_playground() -> None:
+@contextmanager
+def _playing() -> Iterator[ModuleType]:
     log_as_json()
     import_module("bunrui.fitting.warm_up").load_for_vectors()
+    yield import_module("bunrui.fitting.playground")
 
 
-def _play(request: PlaygroundRequest) -> PlaygroundResult:
-    return import_module("bunrui.fitting.playground").play(request)
+def _play(playground: ModuleType, request: PlaygroundRequest) -> PlaygroundResult:
+    return playground.play(request)
 
 
 def what_plots_lack(model: Model, report: VersionInfo) -> dict[PlotKind, str | None]:
@@ -66,11 +72,13 @@ def what_plots_lack(model: Model, report: VersionInfo) -> dict[PlotKind, str | N
 class Pictures:
     def __init__(self, registry: Registry, models: ModelCache) -> None:
         self.registry, self.models = registry, models
-        self._plots, self._playground = (
-            SideProcess(_warm_up_plots, 60),
-            SideProcess(_warm_up_playground, 8),
-        )
+        self._plots = SideProcesses("drawing", _plotting, seconds=60)
+        self._playground = SideProcesses("playground", _playing, seconds=8)
         self._drawn: dict[tuple[Artifact, PlotKind, PlotStyle], bytes] = {}
+
+    def end_idle(self) -> None:
+        self._plots.end_idle()
+        self._playground.end_idle()
 
     def close(self) -> None:
         self._plots.close()

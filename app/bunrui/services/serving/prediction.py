@@ -5,11 +5,13 @@ import random
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bunrui.calls import require_time
 from bunrui.data.kept import kept_cells, no_kept_cells
 from bunrui.data.row_ids import bare_id_column, ids_of_rows
 from bunrui.data.schema import Cells
@@ -18,17 +20,18 @@ from bunrui.data.table import EmptyTableError, Table
 from bunrui.errors import InputError, count, quote
 from bunrui.model.answers import Need, answer_fields
 from bunrui.model.model import Model
-from bunrui.schemas.kernels import GramRequest
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
+from bunrui.schemas.rows import STRUCTURES
 from bunrui.services.serving.agreement import Agreements, Scored
 from bunrui.services.serving.batching import Batcher, Result
 from bunrui.services.serving.cache import ModelCache, Served
-from bunrui.services.serving.gram import gram_matrix
 from bunrui.services.serving.keeping import Keeper
 from bunrui.services.serving.traffic import Traffic
 
 _QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
+_EXPLAINING = frozenset({"explanations", "reasons"})
 _QUICK_CHARACTERS = 2000
+_LOADERS = 16
 _NOT_KEPT = "These answers were not kept, because too many are waiting for the registry."
 
 
@@ -56,13 +59,16 @@ class Predictions:
         self.models, self.traffic, self.agreements = models, traffic, agreements
         self.keeper = keeper
         self._pool = ThreadPoolExecutor(threads, "predict")
+        self._loaders = ThreadPoolExecutor(_LOADERS, "load")
         self._batcher = Batcher(self._answer)
 
     async def served(
         self, name: str, version: VersionRef | None, in_trials: bool = False
     ) -> Served:
         wanted = name, version, random.random() if in_trials else None
-        return self.models.peek(*wanted) or await asyncio.to_thread(self.models.get, *wanted)
+        if not self.models.watch.is_current:
+            await self.models.watch.caught_up()
+        return self.models.peek(*wanted) or await _on(self._loaders, self.models.get, *wanted)
 
     async def predict(
         self, request: PredictRequest, upload: bytes | None, shows_rows: bool
@@ -91,7 +97,7 @@ class Predictions:
         try:
             if is_quick:
                 return await self._batcher.submit((served.model, call.need), call)
-            (answer,) = await self._in_pool(self._answer, [call])
+            (answer,) = await _on(self._pool, self._answer, [call])
             if keeps:
                 await self.keeper.caught_up(len(answer["ids"]))
             return answer
@@ -145,13 +151,11 @@ class Predictions:
     async def project(
         self, served: Served, request: TransformRequest, given: Given
     ) -> dict[str, Any]:
-        return await self._in_pool(_transform, served, request, given)
+        return await _on(self._pool, _transform, served, request, given)
 
-    async def gram(self, request: GramRequest) -> dict[str, Any]:
-        return await self._in_pool(gram_matrix, request)
 
-    async def _in_pool(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+async def _on(pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any) -> Result:
+    return await asyncio.wrap_future(pool.submit(copy_context().run, work, *arguments))
 
 
 def _has_ids(request: PredictRequest) -> bool:
@@ -160,13 +164,29 @@ def _has_ids(request: PredictRequest) -> bool:
 
 def _is_quick(model: Model, request: PredictRequest, given: Given) -> bool:
     """Whether the event loop may answer it."""
-    if isinstance(given, bytes) or request.max_novelty is not None:
+    if isinstance(given, bytes) or not _asks_little(request):
         return False
     size = len(request.rows or ()) if given is None else given.size
-    if size >= model.quick_rows or not _QUICK_EXTRAS.issuperset(request.include):
+    if size >= model.quick_rows:
         return False
     has_text = bool(model.encoders[0].ngrams)
     return not has_text or (given is None and len(repr(request.rows)) < _QUICK_CHARACTERS)
+
+
+def _seconds_a_row(model: Model, request: ModelRequest) -> float:
+    """A rough guess, which only has to choose the lane."""
+    seconds = model.cost * 1e-10
+    if not model.quick_rows:
+        seconds = max(seconds, 0.03 if model.schema.kind in STRUCTURES else 2e-4)
+    if not isinstance(request, PredictRequest):
+        return seconds
+    if not _EXPLAINING.isdisjoint(request.include):
+        return max(100 * seconds, 0.025)
+    return seconds if _asks_little(request) else max(10 * seconds, 2e-4)
+
+
+def _asks_little(request: PredictRequest) -> bool:
+    return request.max_novelty is None and _QUICK_EXTRAS.issuperset(request.include)
 
 
 def _transform(served: Served, request: TransformRequest, given: Given) -> dict[str, Any]:
@@ -196,6 +216,7 @@ def _read(
     """The rows, and the part of the answer that does not depend on the model's output."""
     schema = served.model.schema
     table = given if isinstance(given, Table) else table_for(schema, request, request.rows, given)
+    require_time(table.size * _seconds_a_row(served.model, request))
     cells, warnings = served.model.read(
         table, request.date_order, bare_id_column(request, table, schema)
     )

@@ -65,22 +65,25 @@ class Traffic:
                 del self._tallies[key]
             else:  # alone, as joining it to others would copy it
                 (tally := _Tally(served)).add(cells, chosen)
-        self._count(key, tally)
+        self.absorb({key: tally.counts()})
 
-    def _count(self, key: tuple[str, int], tally: _Tally) -> None:
-        counts = tally.counts()
+    def absorb(self, counted: dict[tuple[str, int], Array]) -> None:
         with self._noting:
-            self._counted[key] = counts + self._counted.get(key, 0)
+            for key, counts in counted.items():
+                self._counted[key] = counts + self._counted.get(key, 0)
+
+    def take(self) -> dict[tuple[str, int], Array]:
+        """The counts so far, to be stored, or absorbed by another process."""
+        with self._noting:
+            tallies, self._tallies = self._tallies, {}
+        self.absorb({key: tally.counts() for key, tally in tallies.items() if tally.chosen})
+        with self._noting:
+            counted, self._counted = self._counted, {}
+        return counted
 
     def flush(self) -> None:
         with self._flushing:
-            with self._noting:
-                tallies, self._tallies = self._tallies, {}
-            for key, tally in tallies.items():
-                if tally.chosen:
-                    self._count(key, tally)
-            with self._noting:
-                counted, self._counted = self._counted, {}
+            counted = self.take()
             for (name, _), counts in counted.items():
                 self.monitor.predicted(name, int(counts[0]))
             if counted:

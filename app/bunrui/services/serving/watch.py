@@ -1,6 +1,8 @@
 """What is served and who may call, kept in step with the registry without a query a request."""
 
+import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -25,7 +27,7 @@ class Watch:
     def __init__(self, storage: Storage) -> None:
         self.storage, self._signal = storage, storage.signals.models
         self._refreshing, self._in_touch = threading.Lock(), True
-        self._seen = self._signal.read()
+        self._seen, self._thread = self._signal.read(), ThreadPoolExecutor(1, "watch")
         self.snapshot = self._read()
 
     @property
@@ -44,6 +46,10 @@ class Watch:
                         self._in_touch = False
                     self._seen = signal
         return self.snapshot
+
+    async def caught_up(self) -> None:
+        """On a thread of its own, as every request waits for this."""
+        await asyncio.wrap_future(self._thread.submit(self.current))
 
     def poll(self) -> None:
         """Catches other hosts, and a writer that died between its commit and its signal."""

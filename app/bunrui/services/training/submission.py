@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from bunrui.data.sources import require_one_source, with_defaults
-from bunrui.errors import InputError, UnavailableError
+from bunrui.errors import InputError
 from bunrui.fitting.memory import require_memory
 from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.jobs.queue import Idempotency, JobQueue
@@ -19,10 +19,9 @@ from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.training import TrainRequest
 from bunrui.services.access import Access
 from bunrui.services.serving.cache import ModelCache
+from bunrui.services.training.following import Following
 from bunrui.services.training.job import Context
 
-_GLANCE = 0.004
-_POLL = 0.2
 _WORKER_ANSWERS_WITHIN = 10
 
 
@@ -37,6 +36,7 @@ class Trainer:
     ) -> None:
         self.queue, self.dispatcher, self.datasets = queue, dispatcher, datasets
         self.models, self.access = models, access
+        self._following = Following(self._get_all, queue.changed)
 
     def submit(
         self, request: TrainRequest, source: bytes, upload: Draft | None, key: str | None = None
@@ -93,32 +93,31 @@ class Trainer:
         return context
 
     def get(self, job_id: str) -> JobInfo:
+        return self._announced(self.queue.get(job_id))
+
+    def _get_all(self, job_ids: set[str]) -> dict[str, JobInfo]:
+        return {key: self._announced(job) for key, job in self.queue.get_all(job_ids).items()}
+
+    def _announced(self, job: JobInfo) -> JobInfo:
         """Whoever hears of a new version here can use it here at once, wherever it was made."""
-        job, watch = self.queue.get(job_id), self.models.watch
+        storage = self.models.watch.storage
         just_ended = job.finished_at and time.time() - job.finished_at.timestamp() < 5
-        if just_ended and watch.storage.database.is_shared:
-            watch.storage.signals.models.bump()
+        if just_ended and storage.database.is_shared:
+            storage.signals.models.bump()
         return job
 
     async def follow(self, job_id: str, seconds: float) -> AsyncIterator[JobInfo]:
-        """The job every moment or so, until it ends, `seconds` pass, or the server must stop."""
-        deadline, job = time.monotonic() + seconds, None
-        while True:
-            seen = self.queue.changed.read()
-            try:
-                job = await asyncio.to_thread(self.get, job_id)
-            except UnavailableError:
-                if job is None:
-                    raise
-            yield job
-            stopping = self.dispatcher.is_draining and (
-                job.status == "queued" or self.dispatcher.is_out_of_time
-            )
-            if job.finished or stopping or time.monotonic() >= deadline:
-                return
-            until = min(deadline, time.monotonic() + _POLL)
-            while self.queue.changed.read() == seen and time.monotonic() < until:
-                await asyncio.sleep(_GLANCE)
+        """The job each second or change, until it ends, `seconds` pass, or the server must stop."""
+        deadline = time.monotonic() + seconds
+        with self._following.of(await asyncio.to_thread(self.get, job_id)) as follower:
+            while True:
+                yield (job := follower.job)
+                stopping = self.dispatcher.is_draining and (
+                    job.status == "queued" or self.dispatcher.is_out_of_time
+                )
+                if job.finished or stopping or (left := deadline - time.monotonic()) <= 0:
+                    return
+                await follower.pause(min(left, 1))
 
     async def wait(self, job_id: str, seconds: float) -> JobInfo:
         async for job in self.follow(job_id, seconds):
