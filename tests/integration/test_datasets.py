@@ -138,3 +138,19 @@ def test_a_preview_shows_every_column_as_training_reads_it(server, name):
     assert columns["day"]["problem"] == refusal["detail"]
     for column in server.train(name, "fisher", file=file, date_order="dmy")["columns"]:
         assert column.items() <= columns[column["name"]].items()
+
+
+def test_a_damaged_data_set_is_neither_trained_on_nor_evaluated(server, name):
+    files, before = server.files.datasets, set(server.files.datasets.written_at())
+    stored = server.post("/datasets", file=FRUIT, target="kind").json()["id"]
+    server.train(name, "knn", dataset=stored, params={"k": 1})
+    (key,) = files.written_at().keys() - before
+    files.write(key, FRUIT.replace(b"90", b"99"))
+    for response in [
+        server.post("/train", name=name, algorithm="knn", dataset=stored),
+        server.post(f"/models/{name}/evaluate", dataset=stored),
+    ]:
+        refusal = problem(response, 500)
+        assert (refusal["code"], stored in refusal["detail"]) == ("dataset_damaged", True)
+    assert f"data set {stored} is damaged" in server.log()
+    server.http.delete(f"/datasets/{stored}").raise_for_status()

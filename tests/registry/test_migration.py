@@ -10,6 +10,7 @@ from sqlalchemy import select
 
 from bunrui.registry import tables
 from bunrui.registry.database import Sqlite
+from bunrui.registry.datasets import DatasetStore
 from bunrui.registry.lookups import routes_of
 
 FORMAT_2 = [
@@ -21,6 +22,9 @@ FORMAT_2 = [
     """INSERT INTO jobs (number, id, name, status, progress, created_at, version_id) VALUES
         (1, 'a', 'aliased', 'running', 0, 40, NULL), (2, 'b', 'aliased', 'succeeded', 1, 41, 4),
         (3, 'c', 'aliased', 'queued', 0, 20, NULL), (4, 'd', 'aliased', 'queued', 0, 42, NULL)""",
+    """INSERT INTO datasets VALUES (1, 'set', NULL, 0, '{"options": {"target": "y"}, "parts": [
+        {"key": "b", "sha256": "1", "is_file": true, "options": {"decimal": ","}},
+        {"key": "a", "sha256": "2", "is_file": false, "options": {}}]}', '{}')""",
 ]
 
 
@@ -38,6 +42,12 @@ def check_migration(database):
         routes = routes_of(connection)
         overtaken = select(tables.jobs.c.id).where(tables.jobs.c.overtaken_by.is_not(None))
         assert set(connection.scalars(overtaken)) == {"a", "c"}
+    manifest = DatasetStore(database, None).manifest("set")
+    assert manifest.options == {"target": "y"}
+    assert [tuple(vars(part).values()) for part in manifest.parts] == [
+        ("b", "1", True, {"decimal": ","}),
+        ("a", "2", False, {}),
+    ]
     assert (routes["bare"].serving, routes["aliased"].serving) == (2, 2)
     assert routes["aliased"].eligible == [1, 2]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from bunrui.registry.postgres import Postgres
 from tests.cluster.parts import postgres
 from tests.registry.test_migration import check_migration
+from tests.registry.test_retention import check_the_trail_records_its_pruning
 
 
 def test_a_registry_of_format_2_goes_on_serving_what_it_served():
@@ -15,5 +16,6 @@ def test_a_registry_of_format_2_goes_on_serving_what_it_served():
             server.start()
             with closing(Postgres(settings["BUNRUI_DATABASE_URL"])) as database:
                 check_migration(database)
+                check_the_trail_records_its_pruning(database)
         finally:
             server.stop()

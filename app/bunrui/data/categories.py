@@ -106,7 +106,11 @@ def spelling_counts(column: Levels) -> Counter[str]:
 
 def learn_levels(column: Levels, exact: bool = False) -> tuple[list[str], ColumnForm]:
     """With `exact`, each spelling is a level."""
-    rows = spelling_counts(column)
+    return levels_among(spelling_counts(column), exact)
+
+
+def levels_among(rows: Counter[str], exact: bool) -> tuple[list[str], ColumnForm]:
+    """From the rows of each spelling, which it uses up."""
     has_blanks = sum(rows.pop(text, 0) for text in MISSING_CATEGORIES) > 0
     markers = [text for text in rows if text.lower() in MISSING_NUMBERS]
     others = rows.keys() - markers

@@ -29,6 +29,14 @@ class Labels:
     """Each row's position in `classes`, or −1 where it has no label."""
     source: str
     """What to call the labels in messages."""
+    repeats: Array | None = None
+    """How many rows each of `targets` stands for, if not one."""
+
+    def counts(self) -> list[int]:
+        """The rows with no label, and then those of each class."""
+        return (
+            np.bincount(self.targets + 1, self.repeats, len(self.classes) + 1).astype(int).tolist()
+        )
 
     def of_rows(self, kept: Array) -> "Labels":
         """The others have no label, and a class that only they had is gone."""
@@ -39,7 +47,12 @@ class Labels:
 
 
 def read_labels(
-    levels: Levels, from_text: bool, options: LabelOptions, source: str, known: Sequence[Label] = ()
+    levels: Levels,
+    from_text: bool,
+    options: LabelOptions,
+    source: str,
+    known: Sequence[Label] = (),
+    repeats: Array | None = None,
 ) -> Labels:
     """The `known` classes of a model keep their spellings, however alike they are."""
     missing = options.missing_labels
@@ -50,7 +63,7 @@ def read_labels(
     ]
     rows = Counter[str]()
     for text, size in zip(
-        texts, np.bincount(levels.codes + 1, minlength=len(texts) + 1)[1:], strict=True
+        texts, np.bincount(levels.codes + 1, repeats, len(texts) + 1)[1:], strict=True
     ):
         rows[text] += size
     spelt = {text: size for text, size in rows.items() if text not in blank}
@@ -77,7 +90,7 @@ def read_labels(
     position_of = {label: position for position, label in enumerate(classes)}
     typed = iter(present)
     lookup = [-1 if value is None or value == "" else position_of[next(typed)] for value in values]
-    return Labels(classes, np.array([*lookup, -1])[levels.codes], source)
+    return Labels(classes, np.array([*lookup, -1])[levels.codes], source, repeats)
 
 
 def place_among(classes: Sequence[Label]) -> Callable[[Label], int | None]:
@@ -137,8 +150,8 @@ def _one_type(values: list[Label], source: str) -> Sequence[Label]:
 
 def check_classes(labels: Labels) -> list[str]:
     """Refuses labels that cannot be learnt, and returns warnings about the others."""
-    rows, classes = int((labels.targets >= 0).sum()), labels.classes
-    source = labels.source
+    unlabelled, *sizes = labels.counts()
+    rows, classes, source = sum(sizes), labels.classes, labels.source
     if rows == 0:
         raise InputError(f"No row has a value in {source}.", code="no_rows")
     if len(classes) == 1:
@@ -163,7 +176,7 @@ def check_classes(labels: Labels) -> list[str]:
             code="too_large",
         )
     warnings = []
-    if unlabelled := len(labels.targets) - rows:
+    if unlabelled:
         warnings.append(f"Left out {count(unlabelled, 'row')} with a missing label.")
     spellings = Counter(_plain(label) for label in classes)
     if alike := [label for label in classes if spellings[_plain(label)] > 1]:

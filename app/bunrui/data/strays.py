@@ -30,6 +30,10 @@ def marker(cell: Label) -> str:
     return loose(value_text(cell)).replace("infinity", "inf")
 
 
+def stray_cells(number: int) -> str:
+    return f"has {count(number, 'cell')} with no"
+
+
 def markers_among(
     table: Table, position: int, column: Distinct, strays: Array, noun: str, warnings: list[str]
 ) -> tuple[str, ...]:
@@ -37,7 +41,7 @@ def markers_among(
         return ()
     cells, rows = [*compress(column.cells, strays)], strays[column.codes]
     warnings.append(
-        f"Column {quote(table.names[position])} has {count(int(rows.sum()), 'cell')} with no "
+        f"Column {quote(table.names[position])} {stray_cells(int(rows.sum()))} "
         f"{noun}, read as missing: {quote_all(dict.fromkeys(cells))}. "
         f"The first is in row {rows.argmax() + 1}."
     )

@@ -75,6 +75,9 @@ class JobQueue:
         job_id = uuid.uuid4().hex
         row = {"id": job_id, "name": name, "status": "queued", "progress": 0.0}
         row |= {"promote": intent.promote, "keyless": intent.keyless}
+        row["order_sha256"] = hashlib.sha256(request).hexdigest()
+        if upload is not None:
+            row["upload_sha256"] = upload.sha256().hex()
         if once is not None:
             row |= {"idempotency_key": once.stored_key, "request_sha256": once.request_sha256}
         try:

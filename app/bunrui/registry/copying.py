@@ -187,7 +187,7 @@ def _copy_file(source: FileStore, target: FileStore, key: str, sha256: str | Non
     # Written even if it is there: an old orphan could be swept before its row arrives.
     if (content := sound(source) or sound(target)) is not None:
         target.write(key, content)
-    return content is not None or key.endswith(".upload")
+    return content is not None or (sha256 is None and key.endswith(".upload"))
 
 
 def _rows(connection: Connection) -> Rows:

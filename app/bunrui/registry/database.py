@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from bunrui.errors import StorageError
 
-FORMAT = "4"
+FORMAT = "5"
 """The newest migration's revision."""
 
 

@@ -2,8 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from bunrui.registry.tables import datasets, jobs, versions
-from bunrui.schemas.datasets import Manifest
+from bunrui.registry.tables import dataset_parts, jobs, versions
 
 UNFINISHED = ("queued", "running")
 
@@ -18,11 +17,19 @@ def unfinished_jobs(connection: Connection) -> list[str]:
 
 
 def referenced(connection: Connection) -> dict[str, dict[str, str | None]]:
-    """Kind → key → SHA-256. Jobs' inputs have no digest, and may not all exist."""
-    manifests = map(Manifest.model_validate_json, connection.scalars(select(datasets.c.manifest)))
-    stored = connection.execute(select(versions.c.artifact, versions.c.sha256))
+    """Kind → key → SHA-256. A job of an earlier release has none, and may have no upload."""
+    stored = connection.execute(select(versions.c.artifact, versions.c.sha256)).all()
+    parts = connection.execute(select(dataset_parts.c.key, dataset_parts.c.sha256)).all()
+    waiting = connection.execute(select(jobs).where(jobs.c.status.in_(UNFINISHED))).all()
     return {
         "artifacts": {row.artifact: row.sha256 for row in stored},
-        "datasets": {part.key: part.sha256 for manifest in manifests for part in manifest.parts},
-        "inputs": {key: None for job in unfinished_jobs(connection) for key in input_keys(job)},
+        "datasets": {row.key: row.sha256 for row in parts},
+        "inputs": {
+            key: sha256
+            for job in waiting
+            for key, sha256 in zip(
+                input_keys(job.id), (job.order_sha256, job.upload_sha256), strict=True
+            )
+            if sha256 or job.order_sha256 is None
+        },
     }

@@ -113,7 +113,7 @@ jobs = Table(
     Column("created_at", Double, nullable=False),
     Column("started_at", Double),
     Column("heartbeat_at", Double),
-    Column("finished_at", Double),
+    Column("finished_at", Double, index=True),
     Column("lease", String(32)),
     Column("retries", Integer, nullable=False, server_default="0"),
     Column("actor", String(400)),
@@ -123,6 +123,9 @@ jobs = Table(
     Column("request_sha256", String(64)),
     Column("keyless", Boolean, nullable=False, server_default=false()),
     Column("overtaken_by", String(100)),
+    # Of its stored inputs. Earlier releases kept neither.
+    Column("order_sha256", String(64)),
+    Column("upload_sha256", String(64)),
     sqlite_autoincrement=True,
 )
 
@@ -133,9 +136,21 @@ datasets = Table(
     Column("id", String(32), nullable=False, unique=True),
     Column("name", String(400)),
     Column("created_at", Double, nullable=False),
-    Column("manifest", Text, nullable=False),
+    Column("options", Text, nullable=False),
     Column("summary", Text, nullable=False),
+    Column("tally", Text),
     sqlite_autoincrement=True,
+)
+
+dataset_parts = Table(
+    "dataset_parts",
+    metadata,
+    Column("dataset_id", ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("key", String(100), nullable=False),
+    Column("sha256", String(64), nullable=False),
+    Column("is_file", Boolean, nullable=False),
+    Column("options", JSON, nullable=False),
 )
 
 traffic = Table(
@@ -199,7 +214,7 @@ audit = Table(
     "audit",
     metadata,
     Column("number", Integer, primary_key=True),
-    Column("at", Double, nullable=False),
+    Column("at", Double, nullable=False, index=True),
     Column("actor", String(400), nullable=False),
     Column("action", String(40), nullable=False),
     Column("subject", String(400), nullable=False, index=True),

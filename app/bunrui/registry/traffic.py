@@ -57,15 +57,16 @@ class TrafficStore:
     def __init__(self, database: Database) -> None:
         self.database, self._tidied_at = database, 0
 
-    def add(self, counts_by_version: dict[tuple[str, int], Array]) -> None:
-        hour = this_hour()
+    def add(self, counted: dict[tuple[str, int, int], Array]) -> None:
+        """By model, version and hour."""
+        now = this_hour()
         with self.database.write() as connection:
-            for (name, version), counts in counts_by_version.items():
+            for (name, version, hour), counts in counted.items():
                 if (version_id := _version_id(connection, name, version)) is not None:
                     _add(connection, version_id, hour, counts)
-            if hour != self._tidied_at:
-                _tidy(connection, hour)
-        self._tidied_at = hour
+            if now != self._tidied_at:
+                _tidy(connection, now)
+        self._tidied_at = now
 
     def since(self, name: str, version: int, first_hour: int) -> dict[datetime, Array]:
         with self.database.read() as connection:

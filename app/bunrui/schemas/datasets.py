@@ -34,6 +34,11 @@ class DatasetSummary(BaseModel):
     """How the rows were read."""
 
     rows: int
+    judged_rows: int | None = Field(
+        None,
+        description="If not all: the first rows, from which types, `dropped` and `likely_targets` "
+        "were judged. A large `distinct` is then an estimate.",
+    )
     sha256: str
     reading: dict[str, Any] = Field(description="The format, encoding, delimiter and so on.")
     target: str | None
@@ -67,5 +72,6 @@ class DatasetPart(BaseModel):
 class Manifest(BaseModel):
     """All that is needed to read a data set. Parts are only ever added."""
 
+    id: str | None = None
     options: dict[str, Any]
     parts: list[DatasetPart]

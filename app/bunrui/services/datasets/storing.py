@@ -2,16 +2,17 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from bunrui.data.joined_table import joined
 from bunrui.data.sources import (
     digest,
     new_table,
     require_one_source,
 )
-from bunrui.errors import InputError, count
-from bunrui.registry.datasets import DatasetStore
+from bunrui.errors import BunruiError, InputError, UnavailableError, count
+from bunrui.registry.datasets import DatasetStore, Described, Standing
 from bunrui.registry.files import Draft
 from bunrui.schemas.datasets import (
     AppendRequest,
@@ -23,8 +24,10 @@ from bunrui.schemas.datasets import (
 )
 from bunrui.schemas.rows import ReadOptions
 from bunrui.schemas.training import GivenRows, TableOptions
-from bunrui.services.datasets.reading import manifest_digest, stored_table
-from bunrui.services.datasets.summary import summarise
+from bunrui.services.datasets.column_tally import NeedsEveryRowError
+from bunrui.services.datasets.reading import joint_digest, later_part, manifest_digest, stored_parts
+from bunrui.services.datasets.summary import Earlier, summarise
+from bunrui.services.datasets.tally import Tally
 
 _TABLE_OPTIONS = {*TableOptions.model_fields} - {*ReadOptions.model_fields, "labels"} | {
     "date_order"
@@ -39,7 +42,7 @@ class Datasets:
         options = _options(request)
         with self._new_part(request, upload, "label", None) as part:
             manifest = Manifest(options=options, parts=[part])
-            return self.store.add(request.name, manifest, self._summary(manifest))
+            return self.store.add(request.name, manifest, self._read_whole(manifest))
 
     def preview(self, request: DatasetRequest, upload: bytes | None) -> DatasetSummary:
         """What `create` would say, with nothing stored."""
@@ -56,9 +59,9 @@ class Datasets:
         place = names.index(before.target) if before.target in names else None
         with self._new_part(request, upload, before.target or "", place) as part:
             while True:
-                manifest = self.store.manifest(dataset_id)
-                manifest.parts.append(part)
-                if info := self.store.extend(dataset_id, manifest, self._summary(manifest, before)):
+                standing = self.store.standing(dataset_id)
+                described = self._extended(dataset_id, standing, part)
+                if info := self.store.extend(dataset_id, len(standing.digests), part, described):
                     return info
 
     @contextmanager
@@ -81,13 +84,33 @@ class Datasets:
             upload.keep(key)
         try:
             yield DatasetPart(key=key, sha256=sha256, is_file=upload is not None, options=options)
-        except InputError:
+        except UnavailableError:
+            raise  # the commit may have gone through
+        except BunruiError:
             self.store.files.delete(key)
             raise
 
-    def _summary(self, manifest: Manifest, before: DatasetSummary | None = None) -> DatasetSummary:
-        table, options = stored_table(self.store.files, manifest), TableOptions(**manifest.options)
-        return summarise(table, options, manifest_digest(manifest), before)
+    def _extended(self, dataset_id: str, standing: Standing, part: DatasetPart) -> Described:
+        (before, kept), position = standing.described, len(standing.digests)
+        if kept is not None:
+            tally = Tally.model_validate_json(kept)
+            table = later_part(self.store.files, dataset_id, position, part, tally.outline)
+            with suppress(NeedsEveryRowError):
+                summary = tally.add(before, table, position, TableOptions(**standing.options))
+                summary.sha256 = joint_digest([*standing.digests, part.sha256])
+                return Described(summary, tally.model_dump_json())
+            del table  # it is read again with the others
+        manifest = self.store.manifest(dataset_id)
+        manifest.parts[position:] = [part]
+        return self._read_whole(manifest, before)
+
+    def _read_whole(self, manifest: Manifest, before: DatasetSummary | None = None) -> Described:
+        parts, options = stored_parts(self.store.files, manifest), TableOptions(**manifest.options)
+        table = joined(parts)
+        earlier = None if before is None else Earlier(before, joined(parts[:-1]))
+        tally = Tally.begin(parts[0], table)
+        summary = summarise(table, options, manifest_digest(manifest), tally, earlier)
+        return Described(summary, tally.model_dump_json())
 
 
 def _options(request: DatasetRequest) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from bunrui.data.row_ids import bare_id_column
 from bunrui.data.schema import Cells
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Table
-from bunrui.errors import BunruiError, InputError
+from bunrui.errors import BunruiError, InputError, UnavailableError
 from bunrui.numerics.arrays import Array
 from bunrui.registry.aliases import Aliases, Tally
 from bunrui.schemas.prediction import PredictRequest
@@ -44,6 +44,7 @@ class Agreements:
     def __init__(self, models: ModelCache, aliases: Aliases, keeper: Keeper) -> None:
         self.models, self.aliases, self.keeper = models, aliases, keeper
         self._waiting: list[Scored] = []
+        self._unwritten: dict[str, Tally] = {}
         self._cells, self._noting, self._flushing = 0, threading.Lock(), threading.Lock()
 
     def note(self, scored: Scored) -> None:
@@ -60,10 +61,11 @@ class Agreements:
                 self.keeper.lose(scored.served.name, len(scored.ids))
 
     def flush(self) -> None:
+        """What the registry cannot take now stays for the next time, as one tally a trial."""
         with self._flushing:
             with self._noting:
                 waiting, self._waiting, self._cells = self._waiting, [], 0
-            alike, tallies = defaultdict(list), defaultdict(list)
+            alike = defaultdict(list)
             for scored in waiting:
                 served = scored.served
                 assert served.rival is not None
@@ -71,13 +73,19 @@ class Agreements:
                     scored
                 )
             for (trial, *_), group in alike.items():
-                tallies[trial].append(self._tally(group))
-            if tallies:
-                self.aliases.count_agreement({trial: _total(of) for trial, of in tallies.items()})
+                earlier = self._unwritten.get(trial, Tally())
+                self._unwritten[trial] = _total([earlier, self._tally(group)])
+            if self._unwritten:
+                self.aliases.count_agreement(self._unwritten)
+                self._unwritten = {}
 
     def _tally(self, group: list[Scored]) -> Tally:
         try:
             return self._compare(group)
+        except UnavailableError:  # the other version cannot be loaded yet, which is not its fault
+            for scored in group:
+                self.note(scored)
+            return Tally()
         except BunruiError:
             if len(group) == 1:
                 return Tally(failed=group[0].table.size)

@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from bunrui.data.schema import Cells
+from bunrui.errors import StorageError
 from bunrui.numerics.arrays import Array
-from bunrui.registry.traffic import TrafficStore
+from bunrui.registry.traffic import TrafficStore, this_hour
 from bunrui.services.monitoring import Monitor
 from bunrui.services.serving.cache import Served
 
 FLUSH_SECONDS = 1.0
 _MOST_WAITING_CELLS = 4_000_000
 _CELLS_A_REQUEST, _CELLS_A_TEXT = 50, 500
+_HOURS_HELD = 24
+"""In a longer outage the oldest hours are added together, so the memory has a bound."""
 
 
 class _Tally:
@@ -51,6 +54,7 @@ class Traffic:
         self.store, self.monitor = store, monitor
         self._tallies: dict[tuple[str, int], _Tally] = {}
         self._counted: dict[tuple[str, int], Array] = {}
+        self._unwritten: dict[tuple[str, int, int], Array] = {}
         self._noting, self._flushing = threading.Lock(), threading.Lock()
 
     def note(self, served: Served, cells: Cells, chosen: Array) -> None:
@@ -81,7 +85,22 @@ class Traffic:
                     self._count(key, tally)
             with self._noting:
                 counted, self._counted = self._counted, {}
-            for (name, _), counts in counted.items():
+            hour = this_hour()
+            for (name, version), counts in counted.items():
+                self._hold((name, version, hour), counts)
                 self.monitor.predicted(name, int(counts[0]))
-            if counted:
-                self.store.add(counted)
+            self._write(hour)
+
+    def _hold(self, key: tuple[str, int, int], counts: Array) -> None:
+        self._unwritten[key] = counts + self._unwritten.get(key, 0)
+
+    def _write(self, now: int) -> None:
+        """What the registry cannot take stays for the next time."""
+        unwritten, self._unwritten = self._unwritten, {}
+        try:
+            if unwritten:
+                self.store.add(unwritten)
+        except StorageError:
+            for (name, version, hour), counts in unwritten.items():
+                self._hold((name, version, max(hour, now - _HOURS_HELD)), counts)
+            raise

@@ -88,7 +88,7 @@ class TrainingWork:
         from bunrui.fitting.from_request import train
         from bunrui.services.releases.promotion import Incumbent
 
-        order, upload = JobInputs(self.files.inputs).load(lease.job_id)
+        order, upload = JobInputs(self.files.inputs).load(lease)
         line, _, source = order.partition(b"\n")
         context = Context.model_validate_json(line)
         request = context.completed(TrainRequest.model_validate_json(source))
