@@ -148,7 +148,7 @@ def test_a_damaged_data_set_is_neither_trained_on_nor_evaluated(server, name):
     files.write(key, FRUIT.replace(b"90", b"99"))
     for response in [
         server.post("/train", name=name, algorithm="knn", dataset=stored),
-        server.post(f"/models/{name}/evaluate", dataset=stored),
+        server.post(f"/models/{name}/versions/1/evaluate", dataset=stored),
     ]:
         refusal = problem(response, 500)
         assert (refusal["code"], stored in refusal["detail"]) == ("dataset_damaged", True)
