@@ -30,6 +30,7 @@ from bunrui.registry.answers import AnswerStore
 from bunrui.registry.datasets import DatasetStore
 from bunrui.registry.keys import Caller
 from bunrui.registry.models import Registry
+from bunrui.registry.retention import Retention
 from bunrui.registry.storage import Storage
 from bunrui.registry.traffic import TrafficStore
 from bunrui.services.access import Access
@@ -98,6 +99,7 @@ def build_services(settings: Settings) -> Services:
         monitor=monitor,
         outcomes=Outcomes(registry, keeper, agreements, settings.keep_answers_days),
         performances=performances,
+        retention=Retention(storage.database, settings.keep_jobs_days, settings.keep_audit_days),
     )
 
 

@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     train_memory_mb: int | None = Field(None, gt=0)
     model_cache_mb: float = Field(1024, gt=0, allow_inf_nan=False)
     keep_answers_days: float = Field(180, gt=0, le=MOST_DAYS)
+    keep_jobs_days: float | None = Field(None, ge=1, le=36_500)
+    keep_audit_days: float | None = Field(None, ge=1, le=36_500)
     drain_seconds: int = Field(20, ge=0)
     access_log: bool = False
     default_model: Name | None = None

@@ -48,16 +48,19 @@ def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Delete expired answers and files over an hour old that nothing refers to, as servers do."""
+    """Delete what has expired, and files over an hour old that nothing refers to, as servers do."""
     from bunrui.registry.answers import AnswerStore
     from bunrui.registry.orphans import sweep
+    from bunrui.registry.retention import Retention
     from bunrui.services.serving.judging import VersionJudge
 
     storage = storage_at(data_dir)
     for path in sweep(storage, dry_run=dry_run):
         typer.echo(path)
     if not dry_run:
-        AnswerStore(storage.database, VersionJudge).expire(settings_from().keep_answers_days)
+        settings = settings_from()
+        AnswerStore(storage.database, VersionJudge).expire(settings.keep_answers_days)
+        Retention(storage.database, settings.keep_jobs_days, settings.keep_audit_days).prune()
 
 
 def _report(verb: str, copied: "Copied") -> None:

@@ -48,7 +48,7 @@ class Leases:
             if (job := connection.execute(oldest).first()) is None:
                 return None
             to_beat = _production(connection, job.name) if job.promote == "if_better" else None
-            lease = Lease(job.id, uuid.uuid4().hex, to_beat)
+            lease = Lease(job.id, uuid.uuid4().hex, to_beat, (job.order_sha256, job.upload_sha256))
             change_jobs(
                 connection,
                 jobs.c.id == job.id,

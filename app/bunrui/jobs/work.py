@@ -1,11 +1,13 @@
 """What passes between the queue and the function that it runs."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeAlias
 
 from bunrui.errors import BunruiError, InputError, StorageError
 from bunrui.registry.artifacts import Artifact
+from bunrui.registry.checksums import in_memory, verified
 from bunrui.registry.files import Draft, FileStore
 from bunrui.registry.references import input_keys
 from bunrui.schemas.jobs import JobError
@@ -23,6 +25,8 @@ class Lease(NamedTuple):
     token: str
     production: tuple[int, Artifact, str] | None = None
     """The version to beat, for `if_better`: its number, artifact and report."""
+    digests: tuple[str | None, str | None] = None, None
+    """Of the job's request and upload."""
 
 
 class Outcome(NamedTuple):
@@ -56,10 +60,12 @@ class JobInputs:
         if upload is not None:
             upload.keep(upload_key)
 
-    def load(self, job_id: str) -> tuple[bytes, bytes | Path | None]:
-        request, upload = input_keys(job_id)
-        content = self.files.content(upload) if self.files.exists(upload) else None
-        return self.files.read(request), content
+    def load(self, lease: Lease) -> tuple[bytes, bytes | Path | None]:
+        request, upload = zip(input_keys(lease.job_id), lease.digests, strict=True)
+        what, remedy = f"The input of job {lease.job_id}", "send the training again"
+        sound = partial(verified, self.files, what=what, remedy=remedy, code="input_damaged")
+        has_upload = upload[1] is not None or self.files.exists(upload[0])
+        return in_memory(sound(*request)), sound(*upload) if has_upload else None
 
     def delete(self, job_id: str) -> None:
         for key in input_keys(job_id):

@@ -10,6 +10,7 @@ from bunrui.errors import BunruiError, count
 from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.registry import orphans
 from bunrui.registry.models import Registry
+from bunrui.registry.retention import Retention
 from bunrui.registry.storage import Storage
 from bunrui.services.access import Access
 from bunrui.services.datasets.storing import Datasets
@@ -42,6 +43,7 @@ class Services:
     monitor: Monitor
     outcomes: Outcomes
     performances: Performances
+    retention: Retention
 
     @contextmanager
     def answering(self) -> Iterator[None]:
@@ -78,6 +80,7 @@ class Services:
     def _expire(self) -> None:
         if self.dispatcher.is_leading:
             self.outcomes.expire()
+            self.retention.prune(EXPIRY_SECONDS)
 
     def why_not_ready(self, only_predict: bool = False) -> str | None:
         if self.dispatcher.is_draining:
