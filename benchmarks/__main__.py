@@ -22,6 +22,7 @@ BENCHMARKS = [
     "drift",
     "outcomes",
     "protocols",
+    "onnx_agreement",
     "soak",
 ]
 

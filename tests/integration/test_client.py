@@ -6,6 +6,7 @@ import sys
 
 import httpx
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 
@@ -183,6 +184,9 @@ def test_the_other_calls_give_typed_answers(client, server, name):
     assert client.gram([[1], [2]], "linear").gram == [[1, 2], [2, 4]]
     assert client.v2_model(name).versions == ["1"] and client.v2_model_ready(name, 1).ready
     assert name in [entry.name for entry in client.v2_index()]
+    assert client.mlflow_health() and client.mlflow_version().startswith("3.")
+    graph = onnx.load_from_string(client.export(name, format="onnx", dtype="float32")).graph
+    assert graph.output[1].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
     answer = client.mlflow_invoke(name, dataframe_records=records(frame))
     assert answer.predictions == client.predict(name, frame).labels
 

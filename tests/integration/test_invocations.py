@@ -51,3 +51,33 @@ def test_a_mistake_is_where_mlflows_callers_look(server, invoke):
         "BUNRUI_DEFAULT_MODEL"
         in problem(server.post("/invocations", inputs=[[0, 1]]), 404)["detail"]
     )
+
+
+@pytest.mark.parametrize("names", [["2019", "2020"], ["0", "1"], ["1", "0"], ["400.5", "401.5"]])
+def test_a_header_of_numbers_is_never_a_row(server, invoke, name, names):
+    frame = pd.DataFrame([[0, 1], [1, 0], [0, 2], [2, 0]], columns=names)
+    server.train(name, "knn", rows=records(frame), labels=[*"abab"], params={"k": 1})
+    for sent in (frame, frame.iloc[:, ::-1]):
+        assert invoke(name, sent.to_csv(index=False)).json() == {"predictions": [*"abab"]}
+    assert invoke(name, frame[:0].to_csv(index=False)).json() == {"predictions": []}
+
+
+@pytest.mark.parametrize("names", [[2019, 2020], [1, 0]])
+def test_a_model_of_bare_vectors_takes_whole_numbers_for_names(invoke, names):
+    content = pd.DataFrame(XOR["rows"], columns=names).to_csv(index=False)
+    assert invoke("bare", content).json() == {"predictions": XOR["labels"]}
+
+
+@pytest.mark.parametrize(
+    ("model", "content"),
+    [
+        ("bare", "0.5,1\n1,0\n"),
+        ("bare", "1,1\n1,0\n"),
+        ("bare", "1,0\n"),
+        ("frame", FRAME.to_csv(index=False, header=False)),
+        ("frame", "1,oslo,2,3,4\n"),
+    ],
+    ids=range(5),
+)
+def test_a_first_line_that_looks_like_a_row_is_refused(invoke, model, content):
+    assert problem(invoke(model, content), 422)["code"] == "ambiguous_header"

@@ -42,7 +42,7 @@ def test_health_metadata_and_the_index(client, server):
     assert [client.is_model_ready("花", version) for version in ("", "2", "production", "3")] == [
         True
     ] * 3 + [False]
-    assert "classification" in client.get_server_metadata()["extensions"]
+    assert client.get_server_metadata()["extensions"] == ["binary_tensor_data", "classification"]
     metadata = client.get_model_metadata("花")
     assert (metadata["versions"], metadata["inputs"][0]["shape"]) == (["1", "2"], [-1, 4])
     assert metadata["outputs"][0] == {"name": "label", "datatype": "BYTES", "shape": [-1]}
@@ -70,14 +70,56 @@ def test_a_matrix_gets_the_answers_of_predict(client, server, binary, dtype, com
     assert (result.get_response()["id"], result.get_response()["model_version"]) == ("call-7", "1")
 
 
-def test_the_label_is_the_default_output_and_comes_as_bytes(client, server):
+def test_with_no_outputs_named_all_come_as_bytes(client, server):
     result = client.infer("花", [tensor("x", ROWS)], model_version="2")
-    (output,) = result.get_response()["outputs"]
+    output, *_ = outputs = result.get_response()["outputs"]
+    listed = client.get_model_metadata("花", "2")["outputs"]
+    assert [(one["name"], one["datatype"], [-1, *one["shape"][1:]]) for one in outputs] == [
+        (one["name"], one["datatype"], one["shape"]) for one in listed
+    ]
+    expected = server.predict("花", version=2, rows=ROWS.tolist(), include=["probabilities"])
+    np.testing.assert_allclose(result.as_numpy("probabilities"), expected["probabilities"])
     assert (output["datatype"], output["parameters"]) == ("INT64", {"binary_data_size": 1200})
     assert (
         result.as_numpy("label").tolist()
         == server.predict("花", version=2, rows=ROWS.tolist())["labels"]
     )
+
+
+def test_too_many_scores_come_only_when_named(client, server, name):
+    classes = np.arange(1500) % 500
+    server.train(
+        name,
+        "nearest_prototype",
+        rows=classes[:, None].tolist(),
+        labels=classes.tolist(),
+        validation="none",
+    )
+    rows = [tensor("x", np.arange(2001.0) % 500)]
+    result = client.infer(name, rows)
+    assert [output["name"] for output in result.get_response()["outputs"]] == ["label"]
+    assert "name the other outputs" in result.get_response()["parameters"]["warnings"]
+    assert result.as_numpy("label").tolist() == (np.arange(2001) % 500).tolist()
+    named = client.infer(name, rows, outputs=[triton.InferRequestedOutput("scores")])
+    assert named.as_numpy("scores").shape == (2001, 500)
+
+
+def test_a_raw_binary_request(client, server, name):
+    def send(model, content):
+        headers = {"Inference-Header-Content-Length": "0"}
+        return server.http.post(f"/v2/models/{model}/infer", content=content, headers=headers)
+
+    def labels(response):
+        length = int(response.headers["Inference-Header-Content-Length"])
+        result = client.parse_response_body(response.content, header_length=length)
+        return texts(result.as_numpy("label"))
+
+    assert labels(send("花", ROWS[[0, -1]].tobytes())) == ["setosa", "バージニカ"]
+    assert "a row of FP64 has 32" in send("花", bytes(16)).json()["error"]
+    assert "is empty" in send("花", b"").json()["error"]
+    params = {"kernel": "spectrum", "k": 1}
+    server.train(name, "knn", rows=["ACGTAC", "GGGGGG"], labels=[0, 1], params=params)
+    assert [labels(send(name, item)) for item in (b"ACGTAC", b"GGGGGG")] == [[0], [1]]
 
 
 def test_the_classification_extension(client, server):

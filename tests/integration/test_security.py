@@ -9,7 +9,7 @@ import pytest
 from tests.server import Server, environment, problem
 from tests.training import XOR
 
-PROBES = r"(/v2)?/health/.*|/ping|/access"
+PROBES = r"(/v2)?/health/.*|/ping|/health|/version|/access"
 
 
 @pytest.fixture(scope="module")

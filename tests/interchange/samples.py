@@ -38,8 +38,8 @@ def trained(algorithm, rows, targets, **fields):
     return Trained(algorithm, rows=rows, labels=np.asarray(targets).tolist(), **fields)
 
 
-def exported(model, kind):
-    return export_version(model.stored, model.summary, kind, training_rows=kind == "bundle")
+def exported(model, kind, dtype=None):
+    return export_version(model.stored, model.summary, kind, kind == "bundle", dtype)
 
 
 def imported(content, features=None):

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.peer_environment import peer_python
-from benchmarks.peer_servers import QUIET, mlflow
+from benchmarks.peer_servers import QUIET, SCIKIT_LEARN, mlflow
 from benchmarks.serving import running
 from tests.server import Server, eventually, free_port
 
@@ -39,11 +39,26 @@ async def main(url, rows):
         tensor = InferInput("input-0", list(rows.shape), "FP64")
         tensor.set_data_from_numpy(rows, binary_data=binary)
         request = InferRequest("wine", [tensor], parameters={"binary_data_output": binary})
-        labels = (await client.infer(url, request, model_name="wine")).outputs[0].as_numpy()
+        outputs = (await client.infer(url, request, model_name="wine")).outputs
+        labels, scores, probabilities = (output.as_numpy() for output in outputs)
+        assert scores.shape == probabilities.shape == (len(rows), 3)
+        assert np.allclose(probabilities.sum(axis=1), 1)
         found.append([label.decode() if isinstance(label, bytes) else label for label in labels])
     print(json.dumps(found))
 
 asyncio.run(main(sys.argv[1], np.array(json.load(sys.stdin))))
+"""
+MLFLOW = """
+import json, sys
+import pandas as pd
+from mlflow.pyfunc.scoring_server.client import ScoringServerClient
+
+frame = pd.DataFrame(json.load(sys.stdin))
+for port in sys.argv[1:]:
+    client = ScoringServerClient("127.0.0.1", port)
+    client.ping()
+    major, _, _ = map(int, client.get_version().split("."))
+    print(json.dumps([major >= 2, client.invoke(frame)["predictions"]]))
 """
 
 
@@ -95,7 +110,24 @@ def test_mlflow_answers_the_same_payloads_alike(server, original, tmp_path):
                 return peer.get("/ping").is_success
 
         eventually(is_up, 180)
-        assert server.http.get("/ping").is_success
+        for path in ("/ping", "/health"):
+            assert server.http.get(path).status_code == peer.get(path).status_code == 200
+        result = subprocess.run(
+            [
+                peer_python("mlflow", "mlflow", SCIKIT_LEARN),
+                "-c",
+                MLFLOW,
+                str(server.port),
+                str(port),
+            ],
+            input=json.dumps(FRAME.to_dict("list")),
+            env=os.environ | QUIET | {"NO_PROXY": "127.0.0.1"},
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stderr
+        ours, theirs = map(json.loads, result.stdout.splitlines()[-2:])
+        assert ours == theirs == [True, original.predict(FRAME).tolist()]
         for call in calls:
             ours, theirs = (
                 http.post("/invocations", **call).json() for http in (server.http, peer)

@@ -10,7 +10,7 @@ from bunrui.cli.learning import Version, print_promotion
 from bunrui.cli.options import AsJson, DataDir
 from bunrui.cli.output import plain, print_json, print_table, warn, write_file
 from bunrui.errors import ConflictError
-from bunrui.schemas.interchange import SUFFIXES, ExportFormat
+from bunrui.schemas.interchange import SUFFIXES, ExportFormat, OnnxDtype
 from bunrui.schemas.releases import AliasInfo
 
 commands = typer.Typer()
@@ -111,6 +111,9 @@ def export(
     training_rows: Annotated[
         bool, typer.Option(help="Keep a bundle's sample of them, for novelty and plots.")
     ] = False,
+    dtype: Annotated[
+        OnnxDtype | None, typer.Option(help="Of an ONNX graph's numbers; float64 by default.")
+    ] = None,
     url: Url = None,
     data_dir: DataDir = None,
     as_json: AsJson = False,
@@ -124,7 +127,9 @@ def export(
         call(
             url,
             data_dir,
-            lambda client: client.export(model, version, format=kind, training_rows=training_rows),
+            lambda client: client.export(
+                model, version, format=kind, training_rows=training_rows, dtype=dtype
+            ),
         ),
     )
     if as_json:

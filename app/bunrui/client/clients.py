@@ -167,6 +167,8 @@ class Client(_Connected[httpx.Client]):
     v2_model_ready = _blocking(Operations.v2_model_ready)
     v2_infer = _blocking(Operations.v2_infer)
     mlflow_ping = _blocking(Operations.mlflow_ping)
+    mlflow_health = _blocking(Operations.mlflow_health)
+    mlflow_version = _blocking(Operations.mlflow_version)
     mlflow_invoke = _blocking(Operations.mlflow_invoke)
 
 
@@ -247,4 +249,6 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     v2_model_ready = _awaitable(Operations.v2_model_ready)
     v2_infer = _awaitable(Operations.v2_infer)
     mlflow_ping = _awaitable(Operations.mlflow_ping)
+    mlflow_health = _awaitable(Operations.mlflow_health)
+    mlflow_version = _awaitable(Operations.mlflow_version)
     mlflow_invoke = _awaitable(Operations.mlflow_invoke)

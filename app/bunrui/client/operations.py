@@ -14,7 +14,7 @@ from bunrui.client.requests import path
 from bunrui.frames.answers import delivered
 from bunrui.schemas.drift import Drift
 from bunrui.schemas.evaluation import Evaluation, Mistakes
-from bunrui.schemas.interchange import ExportFormat, ImportedVersion
+from bunrui.schemas.interchange import ExportFormat, ImportedVersion, OnnxDtype
 from bunrui.schemas.jobs import JobInfo, JobStatus
 from bunrui.schemas.models import ModelInfo, Thresholds, VersionInfo
 from bunrui.schemas.pictures import PlotKind
@@ -212,10 +212,11 @@ class Operations(DatasetOperations, ProtocolOperations):
         *,
         format: ExportFormat = "bundle",
         training_rows: bool = False,
+        dtype: OnnxDtype | None = None,
     ) -> Steps[bytes]:
         """With `training_rows`, a bundle also has those that the model can predict without."""
         url = (yield from self._version_path(model, version)) + "/export"
-        query = {"format": format, "training_rows": training_rows or None}
+        query = {"format": format, "training_rows": training_rows or None, "dtype": dtype}
         return (yield from self._send("GET", url, params=query)).content
 
     def plots(self, model: str, version: int | str | None = None) -> Steps[list[PlotKind]]:

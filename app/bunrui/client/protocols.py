@@ -56,6 +56,12 @@ class ProtocolOperations(ServiceOperations):
     def mlflow_ping(self) -> Steps[bool]:
         return self._probe("/ping")
 
+    def mlflow_health(self) -> Steps[bool]:
+        return self._probe("/health")
+
+    def mlflow_version(self) -> Steps[str]:
+        return (yield from self._send("GET", "/version")).text
+
     def mlflow_invoke(
         self, /, model: str | None = None, version: int | str | None = None, **fields: Any
     ) -> Steps[InvocationAnswer]:

@@ -19,7 +19,8 @@ class ColumnForm:
     offsets: tuple[int, ...] = (0,)
     """The seconds by which a date column's zones are ahead of UTC, commonest first."""
     aliases: tuple[tuple[str, int], ...] = ()
-    """A category's other spellings, each with its level's position, or −1 for a missing cell."""
+    """A category's other spellings, each with its level's position, or −1 for a missing cell.
+    In a number column, words with their numbers."""
     exact: bool = False
     """Whether each of a category's spellings is a level."""
 

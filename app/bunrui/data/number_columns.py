@@ -12,6 +12,7 @@ from bunrui.data.column_form import ColumnForm
 from bunrui.data.dates import PERIODS, dates_in
 from bunrui.data.durations import SECONDS
 from bunrui.data.moments import count_for
+from bunrui.data.spelling import value_text
 from bunrui.data.strays import markers_among, refuse_strays
 from bunrui.data.table import Table, side_by_side
 from bunrui.errors import quote
@@ -119,6 +120,9 @@ def _numbers(
     strays = amounts.strays | (~fitting & ~np.isnan(amounts.numbers))
     if strays.any() and form.span and not form.unit:
         numbers[strays] = _otherwise_spelt(table, position, amounts, strays, form.span, order)
+    elif strays.any() and (words := dict(form.aliases)):
+        cells = (value_text(amounts.cells[at]) for at in np.flatnonzero(strays))
+        numbers[strays] = [words.get(cell, np.nan) for cell in cells]
     return numbers, strays & np.isnan(numbers)
 
 

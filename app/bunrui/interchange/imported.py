@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bunrui.assessment.decision import Decision
+from bunrui.data.column_form import ColumnForm
 from bunrui.data.encoder import Encoder
 from bunrui.data.schema import Schema
 from bunrui.errors import InputError
@@ -38,6 +39,7 @@ class Columns:
     levels: list[list[str]] = field(default_factory=list)
     modes: list[int] = field(default_factory=list)
     outputs: list[Array] = field(default_factory=list)
+    forms: list[ColumnForm] = field(default_factory=list)
     first_index: int | None = None
     sparse: bool = False
 
@@ -56,6 +58,7 @@ class Columns:
             first_index=self.first_index,
             reading={},
             label_options={},
+            forms=self.forms,
         )
 
     def encoder(self) -> Encoder:

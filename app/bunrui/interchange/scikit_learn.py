@@ -1,6 +1,6 @@
 """A saved scikit-learn classifier as our own arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,14 @@ import numpy as np
 from bunrui.data.limits import MAX_COLUMNS
 from bunrui.errors import InputError, quote
 from bunrui.interchange.imported import Converted, LibsvmArrays, svm_kernel, unsupported
-from bunrui.interchange.scikit_steps import Feature, columns_of, through
+from bunrui.interchange.scikit_steps import (
+    ELIMINATIONS,
+    Feature,
+    columns_of,
+    fitted_part,
+    through,
+    unwrapped,
+)
 from bunrui.interchange.skops_file import Saved
 from bunrui.model.model import Model
 from bunrui.numerics.arrays import Array
@@ -25,7 +32,7 @@ def convert(saved: Any) -> tuple[Model, TrainingReport]:
         raise unsupported(f"{kind} is not one of {', '.join(_ESTIMATORS)}, and")
     if last.get("n_features_in_") is None:
         raise InputError(f"The {last.kind} has not been fitted.", code="invalid_model")
-    first = next(step for step in (*preprocessing, last) if isinstance(step, Saved))
+    first = next(_leaves([*preprocessing, last]))
     names, width = first.get("feature_names_in_"), first["n_features_in_"]
     if width > MAX_COLUMNS:
         raise InputError(f"The model has over {MAX_COLUMNS:,} columns.", code="too_large")
@@ -40,11 +47,22 @@ def convert(saved: Any) -> tuple[Model, TrainingReport]:
 
 
 def _steps(saved: Any) -> list[Any]:
-    if isinstance(saved, Saved) and saved.is_a("GridSearchCV", "RandomizedSearchCV"):
-        return _steps(saved["best_estimator_"])
-    if isinstance(saved, Saved) and saved.is_a("Pipeline"):
-        return [step for _, inner in saved["steps"] for step in _steps(inner)]
+    """In the order that they predict in, with no wrappers."""
+    if not isinstance(saved := unwrapped(saved), Saved):
+        return [saved]
+    if saved.is_a("Pipeline"):
+        *preprocessing, last = (inner for _, inner in saved["steps"])
+        return [*preprocessing, *_steps(last)]
+    if saved.is_a(*ELIMINATIONS):
+        return [saved, *_steps(fitted_part(saved, "estimator_"))]
     return [saved]
+
+
+def _leaves(steps: list[Any]) -> Iterator[Saved]:
+    for step in map(unwrapped, steps):
+        if isinstance(step, Saved):
+            is_nested = step.is_a("Pipeline")
+            yield from _leaves([inner for _, inner in step["steps"]]) if is_nested else [step]
 
 
 def _listed(values: Any) -> list[Any]:

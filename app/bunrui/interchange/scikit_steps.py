@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bunrui.data.column_form import ColumnForm
 from bunrui.data.spelling import MISSING_CATEGORIES, value_text
-from bunrui.errors import quote
+from bunrui.errors import InputError, quote
 from bunrui.interchange.imported import Columns, unsupported
 from bunrui.interchange.skops_file import Saved
 from bunrui.numerics.arrays import Array
@@ -24,8 +25,29 @@ class Feature:
     level: int = 0
 
 
+ELIMINATIONS = ("RFE", "RFECV")
+_WRAPPERS = {"FrozenEstimator": "estimator", "SelfTrainingClassifier": "estimator_"}
+
+
+def unwrapped(step: Any) -> Any:
+    """The estimator inside those that only hand their calls on to it."""
+    if isinstance(step, Saved) and step.kind.endswith("SearchCV"):
+        return unwrapped(fitted_part(step, "best_estimator_"))
+    if isinstance(step, Saved) and step.is_a(*_WRAPPERS):
+        return unwrapped(fitted_part(step, _WRAPPERS[step.kind]))
+    return step
+
+
+def fitted_part(wrapper: Saved, field: str) -> Any:
+    if (part := wrapper.get(field)) is None:
+        why = "has refit=False" if wrapper.get("refit") is False else "has not been fitted"
+        detail = f"The {quote(wrapper.kind)} {why}, so it holds no model."
+        raise InputError(detail, code="invalid_model")
+    return part
+
+
 def through(step: Any, features: list[Feature]) -> list[Feature]:
-    if step is None or step == "passthrough":
+    if (step := unwrapped(step)) is None or step == "passthrough":
         return features
     if step == "drop":
         return []
@@ -44,6 +66,8 @@ def through(step: Any, features: list[Feature]) -> list[Feature]:
         return [made for inner, own in chosen if own for made in through(inner, own)]
     if step.is_a("FunctionTransformer") and step["func"] is None:
         return features
+    if step.is_a(*ELIMINATIONS):
+        return [old for old, kept in zip(features, step["support_"], strict=True) if kept]
     if not step.is_a(*_STEPS):
         raise unsupported(f"The step {quote(step.kind)} is not one of {', '.join(_STEPS)}, and")
     if any(feature.levels for feature in features):
@@ -137,14 +161,32 @@ def columns_of(features: list[Feature], names: list[str], named: bool) -> tuple[
     for place, feature in enumerate(ordered[len(numbers) :]):
         outputs[feature.column][feature.level] = place
     columns.outputs = list(outputs.values())
+    columns.forms = [_form(categories.get(at)) for at in columns.types]
     return columns, np.array(order, np.intp)
+
+
+def _form(category: Feature | None) -> ColumnForm:
+    """To scikit-learn True is 1, and its file does not say which of the two a column held."""
+    if category is None:
+        return ColumnForm(aliases=(("false", 0), ("true", 1)))
+    spellings = (
+        (value_text(int(level) if isinstance(level, bool) else bool(level)), at)
+        for at, level in enumerate(category.levels)
+        if level in (0, 1)
+    )
+    return ColumnForm(aliases=tuple(spellings))
 
 
 def _levels(feature: Feature, name: str) -> tuple[list[str], int]:
     """The levels, and the one that stands for a missing cell, which may be an extra, empty one."""
     levels = ["" if _is_missing(level) else value_text(level) for level in feature.levels]
     for_missing = {at for at, level in enumerate(levels) if level in MISSING_CATEGORIES}
-    if feature.fill is not None and value_text(feature.fill) in levels:
+    # A None among the categories shows that the imputer, which looks for NaN, lets gaps pass.
+    if (
+        feature.fill is not None
+        and None not in feature.levels
+        and value_text(feature.fill) in levels
+    ):
         for_missing.add(levels.index(value_text(feature.fill)))
     if len(set(levels)) < len(levels) or len(for_missing) > 1:
         raise unsupported(f"Column {quote(name)} has categories that Bunrui would read alike, and")

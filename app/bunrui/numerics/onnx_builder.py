@@ -1,4 +1,4 @@
-"""Builds an ONNX graph from expressions that read like NumPy's. Everything is float64.
+"""Builds an ONNX graph from expressions that read like NumPy's, with floats of one type.
 
 Its nodes are plain values, so a predictor can describe itself without the optional `onnx`.
 """
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array
 
 FLOAT, DOUBLE = 1, 11
@@ -30,9 +31,18 @@ class Body(NamedTuple):
     made: str
 
 
+def out_of_range() -> InputError:
+    detail = "The model holds numbers beyond float32's range; export it with the dtype float64."
+    return InputError(detail, code="unsupported")
+
+
 class OnnxBuilder:
-    def __init__(self, taken: frozenset[str] = frozenset()) -> None:
+    def __init__(self, taken: frozenset[str] = frozenset(), dtype: str = "float64") -> None:
         """`taken` are the names of its inputs and outputs, which made-up ones must avoid."""
+        self.dtype, self.is_single = np.dtype(dtype), dtype == "float32"
+        self.real = FLOAT if self.is_single else DOUBLE
+        self.far = 1e37 if self.is_single else 1e300
+        """Beyond any score, and still finite."""
         self.nodes: list[Node] = []
         self.constants: dict[str, Array] = {}
         self._names = (name for at in count() if (name := f"v{at}") not in taken)
@@ -41,9 +51,18 @@ class OnnxBuilder:
         if isinstance(given, Value):
             return given
         array = np.asarray(given)
-        array = array.astype({"f": np.float64, "i": np.int64}.get(array.dtype.kind, array.dtype))
+        if array.dtype.kind == "f":
+            if (np.abs(array[np.isfinite(array)]) > np.finfo(self.dtype).max).any():
+                raise out_of_range()
+            array = array.astype(self.dtype)
+        elif array.dtype.kind == "i":
+            array = array.astype(np.int64)
         self.constants[name := next(self._names)] = array
         return Value(self, name)
+
+    def tolerance(self, in_float64: float) -> float:
+        """A relative margin that this graph's rounding does not swallow."""
+        return max(in_float64, 4e-6) if self.is_single else in_float64
 
     def op(self, kind: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> "Value":
         """Gives its first output."""
@@ -76,6 +95,8 @@ class Value:
 
     def __init__(self, graph: OnnxBuilder, name: str) -> None:
         self.graph, self.name = graph, name
+        self.usual: Array | None = None
+        """A row near those that it will hold, if they may be far from zero."""
 
     __add__, __sub__, __mul__ = _operator("Add"), _operator("Sub"), _operator("Mul")
     __truediv__, __matmul__, __and__ = _operator("Div"), _operator("MatMul"), _operator("And")
@@ -86,7 +107,21 @@ class Value:
         return self.graph.op(kind, self, *others, **attributes)
 
     def number(self) -> "Value":
-        return self.then("Cast", to=DOUBLE)
+        return self.then("Cast", to=self.graph.real)
+
+    def less(self, origin: Array | None) -> "Value":
+        """The digits of `origin` that float32 drops are subtracted too, from the small rest."""
+        if origin is None:
+            return self
+        moved = self - origin
+        dropped = origin - origin.astype(self.graph.dtype)
+        return moved - dropped if dropped.any() else moved
+
+    def affine(self, weights: Array, biases: Array) -> "Value":
+        """Centred first where the products would cancel in float32."""
+        if self.usual is None or not self.graph.is_single:
+            return self @ weights + biases
+        return self.less(self.usual) @ weights + (biases + self.usual @ weights)
 
     def sum(self, axis: int = 1, keep: bool = True) -> "Value":
         return self.then("ReduceSum", [axis], keepdims=keep)

@@ -21,7 +21,7 @@ from bunrui.predictors.base import (
     cost_of,
     is_one_product,
 )
-from bunrui.predictors.onnx_kernels import FAR, as_constant, onnx_kernel
+from bunrui.predictors.onnx_kernels import as_constant, onnx_kernel, require_resolved
 from bunrui.predictors.shapes import Floats, Integers, Rows, Sizes, Starts, require
 
 MOST_COUPLED_CLASSES = 30
@@ -186,12 +186,18 @@ class Duels(Predictor):
         return scores, 1e-9 + ROUNDING * noise
 
     def onnx(self, rows: Value) -> OnnxScores:
-        rows = rows if self.origin is None else rows - self.origin
-        tile = onnx_kernel(self.kernel, rows, as_constant(self.vectors))
+        tile, level = onnx_kernel(self.kernel, rows.less(self.origin), as_constant(self.vectors))
+        levels = np.full((1, len(self.alphas)), level)
+        biases = duel_decisions(levels, self._owned, self.alphas, self.biases)[0][0, 0]
+        if rows.graph.is_single:
+            some = self._gram.against(self.vectors[:: 1 + len(self.alphas) // 48])
+            decisions = duel_decisions(some, self._owned, self.alphas, self.biases)[0][0]
+            require_resolved(some - level, self.alphas, decisions)
         owned = (tile.columns(own.start, own.stop) @ self.alphas[own] for own in self._owned)
         pulls = rows.graph.join([own.then("Unsqueeze", [1]) for own in owned])
-        duels = pulls - pulls.then("Transpose", perm=[0, 2, 1]) + self.biases
-        return OnnxScores((duels + FAR * np.eye(len(self.biases))).min(2, keep=False), 1e-9, duels)
+        duels = pulls - pulls.then("Transpose", perm=[0, 2, 1]) + biases
+        no_own_duel = rows.graph.far * np.eye(len(self.biases))
+        return OnnxScores((duels + no_own_duel).min(2, keep=False), 1e-9, duels)
 
     @classmethod
     def check(cls, state: dict[str, Any], sizes: Sizes) -> None:

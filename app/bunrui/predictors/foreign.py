@@ -15,7 +15,6 @@ from bunrui.numerics.heap_search import first_found, visiting_order
 from bunrui.numerics.onnx_builder import Value
 from bunrui.predictors.base import OnnxScores
 from bunrui.predictors.duels import Duels, worst_duels
-from bunrui.predictors.onnx_kernels import FAR
 from bunrui.predictors.shapes import Floats, Integers, Sizes, check_arrays, require
 from bunrui.predictors.vote import NeighbourVote
 from bunrui.schemas.fields import Number
@@ -84,7 +83,7 @@ class DuelVotes(Duels):
             sums = duels.sum(2, keep=False)
             votes = votes + sums / ((sums.then("Abs") + 1.0) * 3.0)
         won = votes.first_largest().one_hot(len(self.ranks))
-        rival = rows.graph.where(won, -FAR, worst).max()
+        rival = rows.graph.where(won, -rows.graph.far, worst).max()
         lifted = rival + (rival.then("Abs") + 1.0) * _LIFT
         return OnnxScores(rows.graph.where(won & (worst <= rival), lifted, worst), 0.0, duels)
 

@@ -9,7 +9,7 @@ from bunrui.kernels import parse_kernel
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
 from bunrui.numerics.onnx_builder import Value
 from bunrui.predictors.base import OnnxScores, Predictor, cost_of, is_one_product
-from bunrui.predictors.onnx_kernels import as_constant, onnx_kernel
+from bunrui.predictors.onnx_kernels import as_constant, onnx_kernel, require_resolved
 from bunrui.predictors.shapes import Floats, Rows
 
 
@@ -44,6 +44,9 @@ class KernelMap(Predictor):
         return scores, 1e-9 * (1 + np.abs(scores).max(axis=1, keepdims=True))
 
     def onnx(self, rows: Value) -> OnnxScores:
-        rows = rows if self.origin is None else rows - self.origin
-        tile = onnx_kernel(self.kernel, rows, as_constant(self.vectors))
-        return OnnxScores(tile @ self.weights + self.biases, 1e-9)
+        tile, level = onnx_kernel(self.kernel, rows.less(self.origin), as_constant(self.vectors))
+        if rows.graph.is_single:
+            some = self._gram.against(self.vectors[:: 1 + len(self.weights) // 48])
+            require_resolved(some - level, self.weights, some @ self.weights)
+        biases = self.biases + level * self.weights.sum(axis=0)
+        return OnnxScores(tile @ self.weights + biases, 1e-9)

@@ -30,8 +30,7 @@ class _Affine(Predictor):
         return self.weights.size
 
     def onnx(self, rows: Value) -> OnnxScores:
-        rows = rows if self.origin is None else rows - self.origin
-        return OnnxScores(rows @ self.weights + self.biases, 1e-13)
+        return OnnxScores(rows.less(self.origin).affine(self.weights, self.biases), 1e-13)
 
     def _raw_scores(self, rows: Matrix) -> tuple[Array, Array]:
         biases = self.biases

@@ -70,11 +70,12 @@ class MetricKernel(Predictor):
         return log_shares(sums + self.shares, self._floor), 1e-8
 
     def onnx(self, rows: Value) -> OnnxScores:
-        placed = (rows - self.origin) @ self.metric
+        placed = rows.less(self.origin) @ self.metric
         squares = (placed * placed).sum() + placed @ (-2 * self.vectors.T) + self._right[:, -1]
         estimates = (squares.then("Max", _BLUR).then("Sqrt") * -1.0).then(
             "Exp"
         ) @ self.weights + self.shares
-        return OnnxScores(
-            (estimates + (estimates * estimates + self._floor).then("Sqrt")).then("Log"), 1e-8
-        )
+        bent = estimates.then("Abs") + (estimates * estimates + self._floor).then("Sqrt")
+        # The same as adding a negative estimate to the root, which would cancel in float32.
+        bent = rows.graph.where(estimates < 0.0, rows.graph.value(self._floor) / bent, bent)
+        return OnnxScores(bent.then("Log"), 1e-8)

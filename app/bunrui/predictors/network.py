@@ -34,7 +34,7 @@ class Network(Predictor):
         return np.concatenate(logits), 1e-12
 
     def onnx(self, rows: Value) -> OnnxScores:
-        sums = rows @ self.weights[0] + self.biases[0]
+        sums = rows.affine(self.weights[0], self.biases[0])
         for weights, biases, slopes in zip(
             self.weights[1:], self.biases[1:], self.slopes, strict=True
         ):

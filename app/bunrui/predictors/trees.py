@@ -17,6 +17,7 @@ LARGEST = np.float32(1e37)
 LEAF_CUT = 4 * LARGEST
 OPERATIONS = {np.subtract: "Sub", np.divide: "Div", np.add: "Add", np.multiply: "Mul"}
 """Numbered from 1; an input of operation 0 is its first feature alone."""
+_SLIVER = 1e-3
 
 
 def combined(rows: Matrix, recipes: Array, origins: Array) -> Array:
@@ -100,7 +101,7 @@ class Trees(Additive):
 
     def onnx(self, rows: Value) -> OnnxScores:
         graph, (first, second, operation) = rows.graph, self.recipes.T
-        given = ours = rows.then("Gather", first, axis=1) - self.origins
+        given = ours = rows.then("Gather", first, axis=1).less(self.origins)
         for number, name in enumerate(OPERATIONS.values(), 1):
             if (operation == number).any():
                 both = ours.then(name, rows.then("Gather", second, axis=1))
@@ -122,7 +123,7 @@ class Trees(Additive):
             nodes_treeids=tree[order].tolist(),
             nodes_nodeids=within[order].tolist(),
             nodes_featureids=self.inputs[order].tolist(),
-            nodes_values=self.cuts[order].tolist(),
+            nodes_values=(self._lowered_cuts() if graph.is_single else self.cuts)[order].tolist(),
             nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ")[order].tolist(),
             nodes_truenodeids=(within[self.lefts] * ~is_leaf)[order].tolist(),
             nodes_falsenodeids=(within[self.lefts + ~is_leaf] * ~is_leaf)[order].tolist(),
@@ -132,6 +133,20 @@ class Trees(Additive):
             target_weights=self.worths[leaves].ravel().tolist(),
         )
         return OnnxScores(self._by_class(sums.number()) + self.biases, 1e-12)
+
+    def _lowered_cuts(self) -> Array:
+        """A boosted tree cuts just under a training value, which float32 arithmetic may round down.
+
+        So each cut gives way by a sliver of its distance to its input's next cut, or to zero.
+        """
+        cuts = self.cuts.astype(float)
+        inner = np.flatnonzero(np.abs(cuts) < LARGEST / 2)
+        inner = inner[np.argsort(self.inputs[inner], kind="stable")]
+        for nodes in np.split(inner, np.flatnonzero(np.diff(self.inputs[inner])) + 1):
+            own, places = np.unique(cuts[nodes], return_inverse=True)
+            gaps = np.diff(own, prepend=2 * own[0] - own[1]) if len(own) > 1 else np.abs(own) / 100
+            cuts[nodes] -= _SLIVER * np.minimum(gaps, np.abs(own))[places]
+        return cuts
 
     @classmethod
     def check(cls, state: dict[str, Any], sizes: Sizes) -> None:

@@ -22,7 +22,7 @@ from bunrui.numerics.neighbours import (
 from bunrui.numerics.onnx_builder import Value
 from bunrui.numerics.threads import spread
 from bunrui.predictors.base import OnnxScores, Predictor, Witnesses, cost_of, is_one_product
-from bunrui.predictors.onnx_kernels import FAR, as_constant, onnx_distances
+from bunrui.predictors.onnx_kernels import as_constant, onnx_distances
 from bunrui.predictors.shapes import Floats, Integers, Rows, Sizes, require
 
 Metric = Literal["euclidean", "manhattan", "chebyshev", "cosine"]
@@ -135,10 +135,13 @@ class NeighbourVote(Predictor):
         distance = onnx_distances(rows, stored, self.metric)
         if self.metric in ("euclidean", "cosine"):
             distance = distance.then("Sqrt")
+        # In float32 even a stored row's own copy is a little way off, by a share of its size.
+        blur = rows.less(rows.usual).then("Abs").max() * 1e-6 if graph.is_single else 0.0
+        tie = graph.tolerance(TIE)
         kth = distance.then("TopK", [self.k], outputs=2, largest=0).max()
-        # onnxruntime's optimiser would drop a factor of 1 ± TIE, which is 1 in float32.
-        nearer = (distance < kth - kth * TIE).number()
-        tied = (distance <= kth + kth * TIE).number() - nearer
+        # onnxruntime's optimiser would drop a factor of 1 ± tie, which is 1 in float32.
+        nearer = (distance < kth - kth * tie - blur).number()
+        tied = (distance <= kth + kth * tie + blur).number() - nearer
         share = nearer - tied * (nearer.sum() - float(self.k)) / tied.sum()
         weight = share * self.class_weights[self.targets].astype(float)
         if self.metric == "cosine":
@@ -149,11 +152,11 @@ class NeighbourVote(Predictor):
         votes = weight @ membership
         shares = votes / votes.sum()
         top = shares.max()
-        leading = shares >= top - TIE
-        mean_distance = graph.where(leading, ((weight * distance) @ membership) / votes, FAR)
+        leading = shares >= top - tie
+        mean_distance = graph.where(leading, ((weight * distance) @ membership) / votes, graph.far)
         least = mean_distance.min()
-        nearest = mean_distance <= least + least * TIE
-        return OnnxScores(graph.where(nearest, top, graph.where(leading, top - TIE, shares)), 0.0)
+        nearest = mean_distance <= least + least * tie + blur
+        return OnnxScores(graph.where(nearest, top, graph.where(leading, top - tie, shares)), 0.0)
 
     @classmethod
     def check(cls, state: dict[str, Any], sizes: Sizes) -> None:

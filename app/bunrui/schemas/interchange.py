@@ -9,6 +9,7 @@ from bunrui.schemas.models import VersionInfo
 from bunrui.schemas.releases import Promotion
 
 ExportFormat: TypeAlias = Literal["bundle", "onnx", "libsvm"]
+OnnxDtype: TypeAlias = Literal["float64", "float32"]
 SUFFIXES = {"bundle": "bunrui.zip", "onnx": "onnx", "libsvm": "libsvm.zip"}
 
 

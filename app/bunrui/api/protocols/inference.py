@@ -13,7 +13,7 @@ from bunrui.data.array_table import ArrayTable
 from bunrui.data.schema import Schema
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Table
-from bunrui.errors import InputError, quote, quote_all
+from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.schemas.protocols import (
     Datatype,
     InferRequest,
@@ -28,6 +28,39 @@ from bunrui.services.serving.cache import Served
 _CLASSIFIER_FIELDS = {"label": "labels", "scores": "scores", "probabilities": "probabilities"}
 # As MLServer and KServe name them, so that their callers need change only the URL.
 _OTHER_NAMES = {"predict": "labels", "output-0": "labels", "predict_proba": "probabilities"}
+_MOST_UNASKED_SCORES = 1_000_000
+_ONLY_LABELS = (
+    f"Only label is sent, as there are over {_MOST_UNASKED_SCORES:,} scores; name the other "
+    "outputs to get them."
+)
+
+
+def _row_count(schema: Schema, request: InferRequest) -> int:
+    """A flat tensor is one row, unless it can be a column."""
+    shape = request.inputs[0].shape or [1]
+    is_flat = len(request.inputs) == len(shape) == 1
+    return 1 if is_flat and len(schema.names) > 1 and schema.kind not in STRUCTURES else shape[0]
+
+
+def with_json(served: Served, raw: bytes) -> tuple[bytes, int]:
+    """A raw binary request as an ordinary one, and the length of its JSON."""
+    tensor, *others = metadata_of(served, []).inputs
+    if others:
+        detail = f"A request without JSON needs a model of one input, not {len(others) + 1}."
+        raise InputError(detail, code="bad_tensor")
+    rows, width = 1, tensor.shape[1]
+    if tensor.datatype == "BYTES":
+        raw = len(raw).to_bytes(4, "little") + raw
+    else:
+        rows, rest = divmod(len(raw), 8 * width)
+        if rest:
+            detail = f"The body has {count(len(raw), 'byte')}, but a row of FP64 has {8 * width}."
+            raise InputError(detail, code="bad_tensor")
+    fields = {"shape": [rows, width], "parameters": {"binary_data_size": len(raw)}}
+    head = orjson.dumps(
+        {"inputs": [tensor.model_dump() | fields], "parameters": {"binary_data_output": True}}
+    )
+    return head + raw, len(head)
 
 
 def table_of(schema: Schema, request: InferRequest, binary: memoryview) -> Table:
@@ -35,8 +68,7 @@ def table_of(schema: Schema, request: InferRequest, binary: memoryview) -> Table
     names = [tensor.name for tensor in request.inputs]
     if len(arrays) == 1:
         (array,) = arrays
-        one_row = array.ndim == 1 and len(schema.names) > 1 and schema.kind not in STRUCTURES
-        matrix = array.reshape(1 if one_row else len(array), -1)
+        matrix = array.reshape(_row_count(schema, request), -1)
         if schema.kind in STRUCTURES and matrix.shape[1] == 1:
             return rows_table([_item(cell) for cell in matrix[:, 0].tolist()])
         return ArrayTable(matrix.T)
@@ -63,8 +95,10 @@ def _item(cell: Any) -> Any:
 def wanted_fields(served: Served, request: InferRequest) -> list[tuple[WantedOutput, str]]:
     """Each output, with the field of the answer that it is made from."""
     own = _CLASSIFIER_FIELDS if served.model.classes else {"vectors": "vectors"}
+    scores = _row_count(served.model.schema, request) * len(served.model.classes)
+    unasked = ["label"] if scores > _MOST_UNASKED_SCORES else own
     wanted = []
-    for output in request.outputs or [WantedOutput(name=next(iter(own)))]:
+    for output in request.outputs or [WantedOutput(name=name) for name in unasked]:
         field = own.get(output.name) or _OTHER_NAMES.get(output.name)
         ranked = output.parameters and output.parameters.classification
         if field not in own.values() or (ranked and field == "vectors"):
@@ -102,8 +136,9 @@ def response_of(
         "id": request.id or uuid.uuid4().hex,
         "outputs": tensors,
     }
-    if answer["warnings"]:
-        response["parameters"] = {"warnings": " ".join(answer["warnings"])}
+    cut_short = bool(classes) and not request.outputs and len(wanted) == 1
+    if warnings := [*answer["warnings"], *[_ONLY_LABELS] * cut_short]:
+        response["parameters"] = {"warnings": " ".join(warnings)}
     return orjson.dumps(response), b"".join(tails) if tails else None
 
 

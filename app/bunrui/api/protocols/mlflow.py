@@ -1,23 +1,49 @@
 """MLflow's scoring protocol."""
 
+import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from bunrui.api.answers import answer_headers, json_response
 from bunrui.api.bodies import BodyReader, media_type, sized
 from bunrui.api.body_stream import whole_body
 from bunrui.api.documentation import INVOCATION_EXAMPLES, request_body
-from bunrui.api.protocols.rows import rows_table, usable_names
+from bunrui.api.problems import HttpError
+from bunrui.api.protocols.rows import is_numbered, rows_table, usable_names
 from bunrui.api.routes.parameters import ModelName
 from bunrui.data.schema import Schema
-from bunrui.data.table import Table
-from bunrui.errors import InputError, NotFoundError
+from bunrui.data.spelling import is_number
+from bunrui.data.table import Table, loose
+from bunrui.errors import InputError, NotFoundError, quote, quote_all
 from bunrui.schemas.fields import Name
 from bunrui.schemas.prediction import PredictRequest, TransformRequest
 from bunrui.schemas.protocols import Invocation, InvocationAnswer
 from bunrui.schemas.rows import STRUCTURES
+from bunrui.services.container import Services
 from bunrui.services.serving.prediction import Predictions
+
+_MLFLOW_RELEASE = "3.19.0"
+_CSV_HEAD = 1 << 16
+
+
+def mlflow_probe_routes(services: Services) -> APIRouter:
+    router = APIRouter(tags=["Protocols"])
+
+    @router.get("/health")
+    async def mlflow_health() -> dict[str, bool]:
+        """MLflow's other name for `/ping`: ready to predict."""
+        if reason := services.why_not_ready(only_predict=True):
+            raise HttpError(503, "not_ready", reason)
+        return {"ready": True}
+
+    @router.get("/version", response_class=PlainTextResponse)
+    async def mlflow_version() -> str:
+        """The release of MLflow whose protocol is spoken. Bunrui's own is at `/v2`."""
+        return _MLFLOW_RELEASE
+
+    return router
 
 
 def mlflow_routes(
@@ -40,7 +66,7 @@ def mlflow_routes(
         rows: Table | bytes
         if media_type(request) == b"text/csv":
             rows = await whole_body(request, bodies.upload_limit)
-            options |= _csv_options(rows)
+            options |= _csv_options(served.model.schema, rows)
         else:
             parsed = await bodies.json(request, Invocation)
             rows = await sized(len(parsed.source), _table, served.model.schema, parsed.request)
@@ -65,10 +91,21 @@ def mlflow_routes(
     return router
 
 
-def _csv_options(content: bytes) -> dict[str, Any]:
-    """pandas heads unnamed columns 0, 1, 2…, which would otherwise pass for a row."""
-    first = content[:1_000_000].partition(b"\n")[0].strip().split(b",")
-    return {"header": True} if first == [b"%d" % at for at in range(len(first))] else {}
+def _csv_options(schema: Schema, content: bytes) -> dict[str, Any]:
+    """The first line is the header. One that is more likely a row is refused, and so not lost."""
+    first, *below = content[:_CSV_HEAD].decode("utf-8-sig", "replace").strip().splitlines() or [""]
+    cells = [cell.strip(' "') for cell in re.split("[,;\t|]", first)]
+    numbers, names = [*filter(is_number, cells)], {*map(loose, schema.names)}
+    found = {cell for cell in cells if loose(cell) in names}
+    if first and not (found - {*numbers} or len(found) == len(names) > 0 or is_numbered(cells)):
+        measured = len({*numbers}) < len(numbers) or not all(map(str.isdecimal, numbers))
+        if measured or (not below and (numbers or schema.named)):
+            raise InputError(
+                f"The first line of text/csv is its header, but {quote(first)} looks like a row; "
+                f"put the columns' names above it: {quote_all(schema.names or ['input'])}.",
+                code="ambiguous_header",
+            )
+    return {"header": True}
 
 
 def _table(schema: Schema, invocation: Invocation) -> Table:

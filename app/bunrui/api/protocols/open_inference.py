@@ -9,7 +9,13 @@ from bunrui.api.bodies import BodyReader, sized, validated
 from bunrui.api.body_stream import whole_body
 from bunrui.api.documentation import INFER_EXAMPLES, request_body
 from bunrui.api.problems import HttpError
-from bunrui.api.protocols.inference import metadata_of, response_of, table_of, wanted_fields
+from bunrui.api.protocols.inference import (
+    metadata_of,
+    response_of,
+    table_of,
+    wanted_fields,
+    with_json,
+)
 from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.api.security import header
 from bunrui.errors import InputError
@@ -70,7 +76,8 @@ def inference_routes(services: Services, bodies: BodyReader) -> APIRouter:
     @router.get("")
     @router.get("/", include_in_schema=False)
     async def server_metadata() -> ServerMetadata:
-        extensions = ["binary_tensor_data", "classification", "model_repository"]
+        # Not model_repository, which also needs load and unload: every stored version can serve.
+        extensions = ["binary_tensor_data", "classification"]
         return ServerMetadata(
             name="bunrui", version=package_version("bunrui"), extensions=extensions
         )
@@ -114,6 +121,8 @@ async def _infer(
                 f"{_JSON_LENGTH} is not a length within the body.", code="invalid_body"
             )
         bodies.json_limit.check(length := int(declared))
+        if not length:
+            body, length = with_json(await services.predictions.served(name, version), body)
     asked = await sized(len(body), validated, InferRequest, body[:length])
     predictions = services.predictions
     served = await predictions.served(name, version, in_trials=True)

@@ -33,8 +33,12 @@ def _without_nan(value: Any) -> Any:
     return None if value != value else value
 
 
+def is_numbered(names: list[str]) -> bool:
+    """As pandas heads columns that have no names."""
+    return names == [str(at) for at in range(len(names))]
+
+
 def usable_names(schema: Schema, names: list[str]) -> list[str] | None:
     """A model that was trained on bare vectors goes by position, whatever a frame's names are."""
-    numbered = names == [str(at) for at in range(len(names))]
-    by_name = set(schema.names) <= set(names) or (schema.named and not numbered)
+    by_name = set(schema.names) <= set(names) or (schema.named and not is_numbered(names))
     return names if by_name or schema.kind == "graph" else None

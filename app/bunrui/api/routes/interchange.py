@@ -9,7 +9,13 @@ from bunrui.api.bodies import BodyReader
 from bunrui.api.documentation import form_body
 from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.api.security import require_scope
-from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportedVersion, ImportRequest
+from bunrui.schemas.interchange import (
+    SUFFIXES,
+    ExportFormat,
+    ImportedVersion,
+    ImportRequest,
+    OnnxDtype,
+)
 from bunrui.services.container import Services
 from bunrui.services.releases.transfer import export_version, import_version
 
@@ -31,11 +37,14 @@ def interchange_routes(services: Services, bodies: BodyReader) -> APIRouter:
         training_rows: Annotated[
             bool, Query(description="Also those that a bundle's model can predict without.")
         ] = False,
+        dtype: Annotated[
+            OnnxDtype | None, Query(description="Of an ONNX graph's numbers; float64 by default.")
+        ] = None,
     ) -> Response:
         """What a format cannot express is refused, with the reason."""
         info = services.registry.get_version(name, version)
         model = services.models.get(name, info.version).model
-        content = export_version(model, info, format, training_rows)
+        content = export_version(model, info, format, training_rows, dtype)
         suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
         return download(content, f"{name}-{info.version}.{suffix}", media_type)
 

@@ -7,13 +7,19 @@ from bunrui.registry.arrivals import Intent, admit
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.models import add_version, version_by_id
 from bunrui.registry.storage import Storage
-from bunrui.schemas.interchange import ExportFormat, ImportedVersion, ImportRequest
+from bunrui.schemas.interchange import ExportFormat, ImportedVersion, ImportRequest, OnnxDtype
 from bunrui.schemas.models import TrainingReport
 
 
 def export_version(
-    model: Model, report: TrainingReport, kind: ExportFormat, training_rows: bool = False
+    model: Model,
+    report: TrainingReport,
+    kind: ExportFormat,
+    training_rows: bool = False,
+    dtype: OnnxDtype | None = None,
 ) -> bytes:
+    if dtype and kind != "onnx":
+        raise InputError(f"dtype needs the format onnx, not {kind}.", code="unsupported")
     if kind == "bundle":
         from bunrui.interchange.bundle import write_bundle
 
@@ -27,7 +33,7 @@ def export_version(
     with needs_extra("onnx", "ONNX export"):
         from bunrui.interchange.onnx_export import write_onnx
 
-    return write_onnx(model)
+    return write_onnx(model, dtype or "float64")
 
 
 def import_version(
