@@ -23,6 +23,7 @@ BENCHMARKS = [
     "drift",
     "outcomes",
     "protocols",
+    "onnx_agreement",
     "soak",
 ]
 

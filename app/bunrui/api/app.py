@@ -16,7 +16,7 @@ from bunrui.api.documentation import DESCRIPTION, complete_openapi
 from bunrui.api.lanes import Lanes
 from bunrui.api.observation import Observed
 from bunrui.api.problems import install_problem_handlers, problem_docs
-from bunrui.api.protocols.mlflow import mlflow_routes
+from bunrui.api.protocols.mlflow import mlflow_probe_routes, mlflow_routes
 from bunrui.api.protocols.open_inference import inference_routes, probe_routes
 from bunrui.api.routes.audit import audit_routes
 from bunrui.api.routes.console import console_routes
@@ -99,6 +99,7 @@ def create_app(
         app.include_router(router, dependencies=least, responses=problem_docs())
     app.include_router(inference_routes(services, lanes), dependencies=guards.predict)
     app.include_router(probe_routes(services))
+    app.include_router(mlflow_probe_routes(services), responses=problem_docs())
     app.include_router(health_routes(services), responses=problem_docs())
     app.include_router(console_routes(services.access), responses=problem_docs())
     complete_openapi(app)

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,7 +10,13 @@ from bunrui.api.documentation import form_body
 from bunrui.api.lanes import Lanes
 from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.api.security import require_scope
-from bunrui.schemas.interchange import SUFFIXES, ExportFormat, ImportedVersion, ImportRequest
+from bunrui.schemas.interchange import (
+    SUFFIXES,
+    ExportFormat,
+    ImportedVersion,
+    ImportRequest,
+    OnnxDtype,
+)
 from bunrui.services.container import Services
 from bunrui.services.releases.transfer import export_version, import_version
 
@@ -33,9 +39,13 @@ def interchange_routes(lanes: Lanes) -> APIRouter:
         training_rows: Annotated[
             bool, Query(description="Also those that a bundle's model can predict without.")
         ] = False,
+        dtype: Annotated[
+            OnnxDtype | None, Query(description="Of an ONNX graph's numbers; float64 by default.")
+        ] = None,
     ) -> Response:
         """What a format cannot express is refused, with the reason."""
-        return await lanes.run(_export, request, name, version, format, training_rows, heavy=True)
+        how = format, training_rows, dtype
+        return await lanes.run(_export, request, name, version, *how, heavy=True)
 
     @router.post(
         "/import",
@@ -53,11 +63,11 @@ def interchange_routes(lanes: Lanes) -> APIRouter:
 
 
 async def _export(
-    services: Services, _: Sent, name: str, version: str, format: ExportFormat, training_rows: bool
+    services: Services, _: Sent, name: str, version: str, format: ExportFormat, *options: Any
 ) -> Response:
     info = services.registry.get_version(name, version)
     model = services.models.get(name, info.version).model
-    content = export_version(model, info, format, training_rows)
+    content = export_version(model, info, format, *options)
     suffix, media_type = SUFFIXES[format], _BYTES if format == "onnx" else _ZIP
     return download(content, f"{name}-{info.version}.{suffix}", media_type)
 
