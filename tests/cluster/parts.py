@@ -9,21 +9,26 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
 from tests.public_data import ROOT
 from tests.server import environment, eventually, free_port
 
+# PostgreSQL and PgBouncer refuse to run as root.
+_UNPRIVILEGED = {"user": "nobody"} if os.geteuid() == 0 else {}
+
 
 def program(name):
-    debian = os.pathsep.join(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]))
+    versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[::-1]
+    debian = os.pathsep.join(map(str, [*versions, "/usr/sbin"]))
     found = shutil.which(name) or shutil.which(name, path=debian)
-    assert found, f"{name} is not on PATH; scripts/cluster installs it"
+    assert found, f"{name} is not on PATH; see cluster_programs in scripts/_environment"
     return found
 
 
@@ -72,7 +77,7 @@ class Part:
 
 def postgres(directory):
     data, password, port = directory / "postgres", secrets.token_hex(16), free_port()
-    user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
+    user = _UNPRIVILEGED
     data.mkdir(mode=0o700)
     (secret := directory / "password").touch(0o600)
     secret.write_text(password)
@@ -101,14 +106,31 @@ def postgres(directory):
         "-p",
         port,
         "-k",
-        "",
+        data,
         "-N",
         "300",
     ]
-    part = Part(
-        directory, "postgres", command, lambda _: psycopg.connect(url).close() is None, **user
-    )
+    part = Part(directory, "postgres", command, lambda _: _connects(url), **user)
     return part, {"BUNRUI_DATABASE_URL": url}
+
+
+def pooler(directory, url):
+    """PgBouncer, which gives each transaction another session and wipes the last one."""
+    behind, port = conninfo_to_dict(url), free_port()
+    (users := directory / "pooler.users").write_text(f'"bunrui" "{behind["password"]}"\n')
+    (configuration := directory / "pooler.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={behind['port']}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = scram-sha-256\nauth_file = {users}\npool_mode = transaction\n"
+        "default_pool_size = 3\nserver_round_robin = 1\nserver_reset_query_always = 1\n"
+    )
+    url = url.replace(f":{behind['port']}/", f":{port}/")
+    command = [program("pgbouncer"), configuration]
+    return Part(directory, "pooler", command, lambda _: _connects(url), **_UNPRIVILEGED), url
+
+
+def _connects(url):
+    return psycopg.connect(url).close() is None
 
 
 def store(directory):
@@ -172,8 +194,8 @@ def dask(directory, workers):
         )
 
     nodes = [node("scheduler", "scheduler", "Scheduler at")]
-    scratch = f"--local-directory={directory}/dask"
-    nodes += [node(f"worker-{at}", "worker", "Registered to", scratch) for at in range(workers)]
+    local = f"--local-directory={directory}/dask"
+    nodes += [node(f"worker-{at}", "worker", "Registered to", local) for at in range(workers)]
     return nodes, settings
 
 
@@ -199,6 +221,25 @@ def proxy(directory, replica_ports, port):
     ]
     live = f"http://127.0.0.1:{port}/health/live"
     return Part(directory, "proxy", command, lambda _: httpx.get(live, trust_env=False).is_success)
+
+
+@contextmanager
+def scratch():
+    """A directory that PostgreSQL's user can enter, with a path short enough for sockets."""
+    with tempfile.TemporaryDirectory(prefix="bunrui-") as directory:
+        Path(directory).chmod(0o711)
+        yield Path(directory)
+
+
+@contextmanager
+def running(*parts):
+    with ExitStack() as stack:
+        for part in parts:
+            part.launch()
+            stack.callback(part.kill)
+        for part in parts:
+            eventually(part.is_up, 180)
+        yield
 
 
 class Infrastructure:

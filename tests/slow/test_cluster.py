@@ -154,7 +154,7 @@ def test_a_dask_worker_dies(whole, dask):
         job = start(whole.front, "worker")
         address = eventually(lambda: busy_workers(dask))[0]
         process = psutil.Process(dask.run(lambda: psutil.Process().pid)[address])
-        assert process.ppid() in [worker.process.pid for worker in whole.parts.workers]
+        assert process.parent().ppid() in [worker.process.pid for worker in whole.parts.workers]
         process.kill()
         assert ends_with_one_version(whole, job)["retries"] == 0
     dask.wait_for_workers(2, 60)
@@ -199,14 +199,12 @@ def test_storage_goes_away(whole, part):
 
 
 def test_the_dask_scheduler_dies(whole):
-    nodes = [whole.parts.scheduler, *whole.parts.workers]
+    """Its workers come back by themselves."""
     with steady_load(whole.front):
         job = start(whole.front, "scheduler")
-        for node in nodes:
-            node.kill()
+        whole.parts.scheduler.kill()
         eventually(lambda: not any(replica.is_ready() for replica in whole.replicas))
-        for node in nodes:
-            node.launch()
+        whole.parts.scheduler.launch()
         assert ends_with_one_version(whole, job)["retries"] == 1
 
 

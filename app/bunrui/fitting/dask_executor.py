@@ -1,5 +1,6 @@
 """Spreads a training's fits over a Dask cluster. Its workers need no database and no store."""
 
+import asyncio
 import logging
 import pickle
 import time
@@ -24,6 +25,7 @@ with needs_extra("dask", "BUNRUI_DASK_ADDRESS"):
 _VERSION = version("bunrui")
 _GLANCE = 0.1
 _PATIENCE_WITHOUT_WORKERS = 20.0
+_LONGEST_IDLE_PAUSE = 5
 _log = logging.getLogger("bunrui")
 
 
@@ -40,12 +42,29 @@ class DaskExecutor(Executor):
         try:
             if self._client is None or self._client.status != "running":
                 self._connect()
-            self.width = sum(self._client.nthreads().values())
+            self.width = sum(worker["nthreads"] for worker in self._running().values())
         except (OSError, CancelledError, RuntimeError) as error:
             if (failure := str(error.__cause__ or error)) != self._failure:
                 _log.warning("Dask: %s", failure)
             self.width, self._failure = 0, failure
         return self.width > 0
+
+    def _workers(self) -> dict[str, Any]:
+        """`Client.scheduler_info` would hide a lost scheduler behind its last answer."""
+        if (scheduler := self._client.scheduler) is None:
+            raise ConnectionError("The scheduler was lost.")
+        return self._client.sync(scheduler.identity, n_workers=-1)["workers"]
+
+    def _running(self) -> dict[str, Any]:
+        """A worker that is short of memory is paused, and starts no task."""
+        return {at: it for at, it in self._workers().items() if it["status"] == "running"}
+
+    def _is_manned(self) -> bool:
+        """A paused worker still finishes its fit, which may be what fills its memory."""
+        return any(
+            worker["status"] == "running" or worker["metrics"]["task_counts"].get("executing")
+            for worker in self._workers().values()
+        )
 
     def _connect(self) -> None:
         earlier, self._client = self._client, None
@@ -72,8 +91,7 @@ class DaskExecutor(Executor):
                 self._shared[id(shared)] = shared, self._submit(_unpack, _pack(shared))
             held = self._shared[id(shared)][1]
             # Left alone, Dask would queue them all on the worker that has the shared data.
-            load = self._client.processing() if len(items) > 1 else {}
-            places = cycle(sorted(load, key=lambda at: len(load[at])) or [None])
+            places = cycle((self._least_busy_first() if len(items) > 1 else []) or [None])
             futures = [
                 self._submit(_run, held, _pack((work, item)), on=next(places)) for item in items
             ]
@@ -86,6 +104,10 @@ class DaskExecutor(Executor):
         finally:
             for future in futures:
                 future.release()
+
+    def _least_busy_first(self) -> list[Any]:
+        load = self._client.processing()
+        return sorted(self._running(), key=lambda at: len(load.get(at, ())))
 
     def _submit(self, function: Callable[..., Any], *arguments: Any, on: Any = None) -> Any:
         return self._client.submit(
@@ -101,7 +123,7 @@ class DaskExecutor(Executor):
             progress(0.0)
             if time.monotonic() > checked + 1:
                 checked = time.monotonic()
-                manned = checked if self._client.nthreads() else manned
+                manned = checked if self._is_manned() else manned
                 if checked > manned + _PATIENCE_WITHOUT_WORKERS:
                     raise ConnectionError
 
@@ -134,9 +156,21 @@ def _run(shared: Any, packed: bytes) -> Any:
     return work(shared, item, stop_if_abandoned)
 
 
+async def _restart_when_stuck(worker: Any) -> None:
+    """Paused with no fit to end, it would keep its memory, and the tasks it was given, for good."""
+    seconds = 0
+    while seconds < _LONGEST_IDLE_PAUSE:
+        await asyncio.sleep(1)
+        is_stuck = worker.status.name == "paused" and not worker.state.executing_count
+        seconds = seconds + 1 if is_stuck else 0
+    _log.warning("This worker is short of memory even with no fit running, so it restarts.")
+    await worker.close(nanny=False, reason="paused-while-idle")
+
+
 def dask_setup(worker: Any) -> None:
     """Dask calls this in each worker that preloads this module."""
     from bunrui.fitting import warm_up
 
     use_threads(max(1, joblib.cpu_count() // worker.state.nthreads))
     warm_up.load_the_default_svm()
+    worker.loop.add_callback(_restart_when_stuck, worker)
