@@ -76,8 +76,7 @@ class AutoSearch:
         trials = make_trials(
             experiment.folds, experiment.validated, data.targets, sample, splits, data.weights
         )
-        self.board = Leaderboard(experiment, trials, stops_early=True)
-        self.board.runner.check_time = self._check_time
+        self.board = Leaderboard(experiment, trials, stops_early=True, check_time=self._check_time)
         self.costs = Costs(experiment, self.board, self.outlook.width)
         self.outlook = self.outlook._replace(
             rows=self.costs.trial_rows, compares=bool(trials.splits)
@@ -166,7 +165,7 @@ class AutoSearch:
     def _spare_seconds(self) -> float:
         return min(self.end.left - self.reserve * (not self.is_sampled), self.useful.left)
 
-    def _check_time(self) -> None:
+    def _check_time(self, _: float = 0.0) -> None:
         self.progress(min(1 - self.end.left / self.seconds, 1))
         if self.reserve and self._spare_seconds() < -0.03 * self.seconds:
             raise OutOfTimeError
@@ -243,7 +242,7 @@ class AutoSearch:
             {"class_weight": "balanced"} if even and hasattr(method, "class_weight") else {}
         )
         settings = method.settings(
-            proposal, outlook, runner.rows((proposal.scale, method.encoding))
+            proposal, outlook, runner.rows((proposal.scale, method.encoding), self._check_time)
         )
         family = [
             Entry(Candidate.of(method.algorithm(), base | own, proposal.scale, runner.seed))

@@ -121,11 +121,7 @@ def _risk_bounds(
 ) -> list[float]:
     runner, grid = shared
     tasks = {
-        how: replace(
-            runner.rows(how).fold((rows, rows[:0]))[0],
-            full_report=True,
-            progress=lambda _: progress(0.0),
-        )
+        how: replace(runner.rows(how, progress).fold((rows, rows[:0]))[0], full_report=True)
         for how in {candidate.encoding for candidate in grid}
     }
     return spread(lambda one: one.learner.learn(tasks[one.encoding]).facts["risk_bound"], grid)

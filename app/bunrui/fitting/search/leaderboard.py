@@ -42,7 +42,14 @@ class SearchResult:
 
 
 class Leaderboard:
-    def __init__(self, experiment: Experiment, trials: Trials, stops_early: bool) -> None:
+    def __init__(
+        self,
+        experiment: Experiment,
+        trials: Trials,
+        stops_early: bool,
+        check_time: Progress = lambda _: None,
+    ) -> None:
+        self.check_time = check_time
         data, self.trials, self.executor = experiment.data, trials, experiment.executor
         own = (
             (experiment.folds.of_row[trials.rows], data.cells.size) if stops_early else (None, None)
@@ -72,11 +79,11 @@ class Leaderboard:
             )
             for entries, trials in runs
         ]
-        begun, check_time = count(), self.runner.check_time
+        begun = count()
 
         def begin() -> Progress:
             progress(next(begun) / len(runs))
-            return lambda _: check_time()
+            return self.check_time
 
         results = self.executor.map(TrialRunner.run, self.runner, orders, begin)
         for (entries, trials), result in zip(runs, results, strict=True):

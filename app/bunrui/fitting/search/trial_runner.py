@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -45,8 +44,8 @@ class TrialRunner:
     ) -> None:
         """`groups` are as `HeldOut` has them."""
         self.data, self.seed, self.groups, self.final_size = data, seed, groups, final_size
-        self.check_time: Callable[[], None] = lambda: None
-        self._shared, self._in_use, self._seconds = SharedMatrices(), threading.Lock(), math.inf
+        self._shared = SharedMatrices()
+        self._in_use = threading.Lock()  # one family at a time, as each overwrites the Gram matrix
         self._encoded: dict[How, EncodedRows] = {}
         self._folds: dict[tuple[How, bytes], tuple[Matrix, Matrix]] = {}
 
@@ -64,7 +63,6 @@ class TrialRunner:
                 rows,
                 data.targets,
                 data.classes,
-                lambda _: self.check_time(),
                 positions=data.positions,
                 seed=self.seed,
                 full_report=False,
@@ -74,22 +72,28 @@ class TrialRunner:
             self._encoded[how] = EncodedRows(encoder, task, time.perf_counter() - started)
         return self._encoded[how]
 
-    def rows(self, how: How) -> TrialRows:
+    def rows(self, how: How, progress: Progress, seconds: float = math.inf) -> TrialRows:
+        """Work on them calls `progress` with 0, to be stopped. Each fold gets `seconds`."""
         encoder, task, _ = self.encoded(how)
-        return TrialRows(
-            how, task, encoder.statistics is not None, partial(self._fold, how), self._shared
+        whole, saw_labels = (
+            replace(task, progress=lambda _: progress(0.0)),
+            encoder.statistics is not None,
         )
+        fold = partial(self._fold, how, whole, saw_labels, seconds)
+        return TrialRows(how, whole, saw_labels, fold, self._shared)
 
-    def _fold(self, how: How, split: tuple[Array, Array]) -> tuple[Task, HeldOut]:
-        (encoder, whole, _), (train, test), data = self.encoded(how), split, self.data
+    def _fold(
+        self, how: How, whole: Task, saw_labels: bool, seconds: float, split: tuple[Array, Array]
+    ) -> tuple[Task, HeldOut]:
+        (train, test), data = split, self.data
         task, held = whole.part(train), whole.rows[test]
-        if encoder.statistics is not None:
+        if saw_labels:
             if (key := (how, train.tobytes())) not in self._folds:
                 own, rows = Encoder.fit(data.cells.take(train), data.schema, *how, task.targets)
                 self._folds[key] = rows, own.encode(data.cells.take(test))
             task, held = replace(task, rows=self._folds[key][0]), self._folds[key][1]
         groups = None if self.groups is None else self.groups[test]
-        return replace(task, deadline=time.monotonic() + self._seconds), HeldOut(
+        return replace(task, deadline=time.monotonic() + seconds), HeldOut(
             held, data.targets[test], groups
         )
 
@@ -99,11 +103,8 @@ class TrialRunner:
         with self._in_use:
             if sum(rows.size for rows, _ in self._folds.values()) > _KEPT_CELLS:
                 self._folds.clear()
-            own, self._seconds = self.check_time, order.seconds
-            self.check_time = lambda: progress(0.0)
             try:
-                return first.learner.trials(learners, self.rows(first.encoding), order.splits)
+                rows = self.rows(first.encoding, progress, order.seconds)
+                return first.learner.trials(learners, rows, order.splits)
             except InputError as error:  # such as a rate that diverges; other families may do
                 return error
-            finally:
-                self.check_time = own
