@@ -7,9 +7,10 @@ RUN /opt/bunrui/bin/pip install --no-cache-dir -c constraints.txt '.[dask,onnx,p
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --create-home bunrui \
-    && install -d -o bunrui -g bunrui -m 700 /data /var/cache/bunrui
+    && install -d -o bunrui -g bunrui -m 700 /data \
+    && install -d -o bunrui -g bunrui -m 755 /var/cache/bunrui
 COPY --from=build /opt/bunrui /opt/bunrui
-# The cache stays writable: Numba compiles again on a processor unlike the builder's.
+# Any user may read the cache: one who cannot write to it starts from a copy.
 ENV PATH=/opt/bunrui/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/bunrui \
     BUNRUI_DATA_DIR=/data \

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -36,9 +37,22 @@ def settings_from(**options: object) -> Settings:
     # Serving and training spread over processes and threads of their own.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         raise invalid(error.errors(), within="settings") from None
+    _ensure_temporary_directory(settings.directory)
+    return settings
+
+
+def _ensure_temporary_directory(data_directory: Path) -> None:
+    """Under a read-only root, the data directory may be the only place to write."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        with suppress(OSError):  # opening the storage says why
+            data_directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (data_directory / "tmp").mkdir(exist_ok=True)
+            os.environ["TMPDIR"] = str(data_directory / "tmp")
 
 
 def act_as_this_user() -> None:
