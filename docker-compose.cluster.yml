@@ -46,6 +46,7 @@ services:
     environment:
       <<: [*dask, *s3]
       BUNRUI_API_KEY: ${BUNRUI_API_KEY:?set BUNRUI_API_KEY to a long random text}
+      BUNRUI_ROOT_PATH: ${BUNRUI_ROOT_PATH:-}
       BUNRUI_DATABASE_URL: postgresql://bunrui@postgres/bunrui
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a long random text}
       BUNRUI_STORAGE_URL: s3://bunrui

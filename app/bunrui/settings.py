@@ -1,6 +1,7 @@
 """Every setting. Each is also the environment variable BUNRUI_<NAME>."""
 
 import ipaddress
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
@@ -12,18 +13,26 @@ from bunrui.schemas.fields import Name
 from bunrui.schemas.outcomes import MOST_DAYS
 
 ENV_PREFIX = "BUNRUI_"
+_DEFAULT_PORT = 8000
+_SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://.+:\d+")
+_PLAIN_PATH = re.compile(r"(/(?!\.\.?(/|$))[A-Za-z0-9._~@:+=-]+)*")
+_OWN_PATHS = re.compile(
+    r"/(access|algorithms|audit|console|datasets|docs|health|invocations|jobs|kernels|metrics|models"
+    r"|openapi\.json|ping|playground|predict|static-offline-docs|train|transform|v2|version)(?=/|$)"
+)
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(_DEFAULT_PORT, ge=0, le=65535)
     workers: int = Field(1, ge=1, le=256)
     data_dir: Path = Path("models")
     demo: bool = False
     api_key: SecretStr | None = None
     allowed_hosts: Annotated[list[str], NoDecode] = []
+    root_path: str = ""
     max_upload_mb: float = Field(512, gt=0, allow_inf_nan=False)
     max_json_mb: float = Field(100, gt=0, allow_inf_nan=False)
     max_queued_jobs: int = Field(100, ge=1)
@@ -54,6 +63,22 @@ class Settings(BaseSettings):
             f"tls_{role}_cert": str(self.dask_tls_cert),
             f"tls_{role}_key": str(self.dask_tls_key),
         }
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: Any) -> Any:
+        """Kubernetes sets BUNRUI_PORT to the address of any Service named `bunrui`."""
+        return _DEFAULT_PORT if _SERVICE_LINK.fullmatch(str(port)) else port
+
+    @field_validator("root_path")
+    @classmethod
+    def _is_a_prefix(cls, given: str) -> str:
+        path = f"/{given.strip('/')}".rstrip("/")
+        if not _PLAIN_PATH.fullmatch(path):
+            raise ValueError("it must be a path like /ml/bunrui, of letters, digits and ._~@:+=-")
+        if own := _OWN_PATHS.match(path):  # a request with the prefix would look like one without
+            raise ValueError(f"it cannot start with {own[0]}, which is one of Bunrui's own paths")
+        return path
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

@@ -7,9 +7,10 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Match
 
 from bunrui.errors import BunruiError, ConflictError, InputError, NotFoundError, quote
 from bunrui.schemas.findings import invalid
@@ -84,7 +85,20 @@ def _translated(request: Request, error: Exception) -> BunruiError:
     return BunruiError("The server failed unexpectedly; its log has why.")
 
 
+async def _redirect_or_refuse(request: Request, error: Exception) -> Response:
+    """Sends /models/ to /models by a relative URL: only a proxy knows our scheme and host."""
+    sent, query = (request.scope[part].decode("latin-1") for part in ("raw_path", "query_string"))
+    bare = request.scope | {"path": request.scope["path"].rstrip("/")}
+    slashes = len(sent) - len(sent.rstrip("/"))
+    if slashes and any(route.matches(bare)[0] != Match.NONE for route in request.app.routes):
+        place = "../" * slashes + sent.rstrip("/").rpartition("/")[2]
+        return RedirectResponse(f"{place}?{query}" if query else place)
+    return await answer_with_problem(request, error)
+
+
 def install_problem_handlers(app: FastAPI) -> None:
+    app.router.redirect_slashes = False
+    app.add_exception_handler(404, _redirect_or_refuse)
     for kind in (BunruiError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, answer_with_problem)
 

@@ -1,5 +1,8 @@
 // The public API. The key lives only as long as the tab.
 
+// Every URL here is relative, so the page's own must be the API's root, with its last slash.
+history.replaceState(null, "", new URL(`../${location.search}${location.hash}`, import.meta.url));
+
 const KEY = "bunrui-key";
 const SCOPES = ["predict", "outcomes", "train", "admin"];
 export const session = { needs_key: false, scope: null };

@@ -39,8 +39,12 @@ def console_routes(access: Access) -> APIRouter:
         return Response(files[name].read_bytes(), 200, _HEADERS, _MEDIA_TYPES[files[name].suffix])
 
     @router.get("/", include_in_schema=False)
-    def page() -> Response:
-        return file("index.html")
+    def page(request: Request) -> Response:
+        html = files["index.html"].read_text()
+        # Relative links would miss from /prefix, which a proxy may pass on just like /prefix/.
+        if root := request.scope.get("root_path"):
+            html = html.replace('="console/', f'="{root}/console/')
+        return Response(html, 200, _HEADERS, _MEDIA_TYPES[".html"])
 
     @router.get("/access")
     async def who_am_i(request: Request) -> AccessInfo:
