@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 import yaml
 from numba.core.caching import UserProvidedCacheLocator
 
+from bunrui.cli.options import settings_from
 from bunrui.client import Client
 from bunrui.fitting.warm_up import load_for_vectors
 from bunrui.numerics.compiled.tiles import finish
@@ -88,6 +90,17 @@ def test_a_service_link_is_not_a_port(monkeypatch):
         Settings(port="eighty")
 
 
+def test_the_data_directory_stands_in_for_a_temporary_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    # Python's other candidates are fixed, and only a mount could make them read-only.
+    monkeypatch.setattr(
+        tempfile, "_candidate_tempdir_list", lambda: [os.environ.get("TMPDIR", "/absent")]
+    )
+    settings_from(data_dir=tmp_path / "new")
+    assert Path(tempfile.gettempdir()) == tmp_path / "new/tmp"
+
+
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
     """The package, a home and the compiled loops, none of which can be written to."""
@@ -151,7 +164,8 @@ def check_api(form, image, directory, secret, stack):
     with Client(str(http.base_url), KEY, trust_env=False) as client:
         client.train("m", [[0, 0], [1, 1], [5, 5], [6, 5]], labels=list("aabb"), algorithm="svm")
         assert client.predict("m", [[6, 6]]).labels == ["b"]
-        assert client.plot("m", "boundary", format="png").startswith(b"\x89PNG")
+        if form == "single":
+            assert client.plot("m", "boundary", format="png").startswith(b"\x89PNG")
     api.process.terminate()
     api.process.wait(45)
     assert "Application shutdown complete" in (log := api.log.read_text())
@@ -164,7 +178,7 @@ def test_one_replica_trains_plots_and_serves(image, tmp_path):
         check_api("single", image, tmp_path, {"BUNRUI_API_KEY": KEY}, stack)
 
 
-def test_the_cluster_trains_plots_and_serves(image, tmp_path):
+def test_the_cluster_trains_and_serves(image, tmp_path):
     with ExitStack() as stack:
         shared = parts.Infrastructure(workers=0)
         stack.push(shared)

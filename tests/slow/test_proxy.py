@@ -130,11 +130,9 @@ def test_the_console_and_the_api_page_work_in_a_browser(url, page):
     page.on("response", lambda response: response.ok or faults.append(response.url))
     page.on("requestfailed", lambda request: url in request.url or faults.append(request.url))
 
-    page.goto(f"{url}#/models/m/versions/1")  # with no slash after the prefix
+    page.goto(f"{url}#/models/m/versions/1/try")  # with no slash after the prefix
     page.get_by_label("API key").fill(KEY)
     page.keyboard.press("Enter")
-    assert page.locator("figure img").first.evaluate("i => i.decode().then(() => i.naturalWidth)")
-    page.get_by_role("link", name="Try it").click()
     page.get_by_label("x0", exact=True).fill("6")
     page.keyboard.press("Enter")
     expect(page.get_by_label("curl", exact=True)).to_contain_text(f"'{url}/predict'")

@@ -88,7 +88,7 @@ def _translated(request: Request, error: Exception) -> BunruiError:
 async def _redirect_or_refuse(request: Request, error: Exception) -> Response:
     """Sends /models/ to /models by a relative URL: only a proxy knows our scheme and host."""
     sent, query = (request.scope[part].decode("latin-1") for part in ("raw_path", "query_string"))
-    bare = request.scope | {"path": request.scope["path"].rstrip("/")}
+    bare = {**request.scope, "path": request.scope["path"].rstrip("/")}
     slashes = len(sent) - len(sent.rstrip("/"))
     if slashes and any(route.matches(bare)[0] != Match.NONE for route in request.app.routes):
         place = "../" * slashes + sent.rstrip("/").rpartition("/")[2]

@@ -53,6 +53,8 @@ def _ensure_temporary_directory(data_directory: Path) -> None:
             data_directory.mkdir(mode=0o700, parents=True, exist_ok=True)
             (data_directory / "tmp").mkdir(exist_ok=True)
             os.environ["TMPDIR"] = str(data_directory / "tmp")
+            # Matplotlib would leave a new folder there for each process that draws.
+            os.environ.setdefault("MPLCONFIGDIR", str(data_directory / "tmp" / "matplotlib"))
 
 
 def act_as_this_user() -> None:
