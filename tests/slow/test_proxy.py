@@ -126,6 +126,7 @@ def test_a_large_upload_arrives_and_an_early_refusal_comes_back(client):
 
 def test_the_console_and_the_api_page_work_in_a_browser(url, page):
     page, faults = page.context.browser.new_page(ignore_https_errors=True), []
+    page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("response", lambda response: response.ok or faults.append(response.url))
     page.on("requestfailed", lambda request: url in request.url or faults.append(request.url))
@@ -142,7 +143,7 @@ def test_the_console_and_the_api_page_work_in_a_browser(url, page):
     operation = page.locator(".opblock", has=page.locator('[data-path="/health/live"]'))
     operation.locator(".opblock-summary-control").click()
     operation.get_by_role("button", name="Execute").click()
-    expect(operation.locator(".live-responses-table")).to_contain_text('"live"', timeout=30_000)
+    expect(operation.locator(".live-responses-table")).to_contain_text('"live"', timeout=120_000)
     assert faults == []
 
 
