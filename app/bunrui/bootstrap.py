@@ -9,19 +9,20 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
-import psutil
 from starlette.types import ASGIApp
 
 from bunrui import calls
 from bunrui.api.app import create_app
 from bunrui.api.body_stream import Intake, Limit
 from bunrui.api.lanes import Lane, Lanes, side_lanes
+from bunrui.api.root_path import under_root_path
 from bunrui.background import Repeating
 from bunrui.errors import InputError
 from bunrui.fitting.executor import Executor
 from bunrui.jobs.child import exit_with_parent, preload
 from bunrui.jobs.dispatcher import Dispatcher, JobLimits
 from bunrui.jobs.leases import Leases
+from bunrui.jobs.memory import memory_limit
 from bunrui.jobs.queue import JobQueue
 from bunrui.numerics.threads import only_serve
 from bunrui.registry import orphans
@@ -61,7 +62,7 @@ def open_storage(settings: Settings) -> Storage:
 def build_services(settings: Settings) -> Services:
     storage = open_storage(settings)
     cores = joblib.cpu_count()  # honours a container's limit
-    memory_mb = settings.train_memory_mb or int(0.75 * psutil.virtual_memory().total / 2**20)
+    memory_mb = settings.train_memory_mb or int(0.75 * memory_limit() / 2**20)
     limits = JobLimits(settings.train_timeout, memory_mb)
     work = TrainingWork(storage.files, cores, limits, _executor_maker(settings))
     dispatcher = Dispatcher(Leases(storage), work, limits, settings.directory / "pool.lock")
@@ -148,7 +149,7 @@ def build_app() -> ASGIApp:
     sides = side_lanes(partial(_side_services, settings), size, settings.max_heavy_requests)
     app = _app(settings, build_services(settings), sides)
     gc.freeze()  # a full collection would walk all that the imports made, stalling a request
-    return app
+    return under_root_path(app, settings.root_path)
 
 
 @contextmanager
