@@ -22,7 +22,7 @@ def dataset_routes(datasets: Datasets, lanes: Lanes) -> APIRouter:
     async def create_dataset(request: Request, response: Response) -> DatasetInfo:
         """Store a table to train on many times, and see how it was read."""
         info = await lanes.run(_create, request, stores=True)
-        response.headers["Location"] = f"{request.scope.get('root_path', '')}/datasets/{info.id}"
+        response.headers["Location"] = f"/datasets/{info.id}"
         return info
 
     @router.post("/preview", openapi_extra=request_body(DatasetRequest, DATASET_EXAMPLES, {}))

@@ -55,8 +55,7 @@ def interchange_routes(lanes: Lanes) -> APIRouter:
     async def import_model(request: Request, response: Response) -> ImportedVersion:
         """Add a version that was trained elsewhere."""
         info = await lanes.run(_import, request, heavy=True, stores=True)
-        path = f"/models/{quote(info.name)}/versions/{info.version}"
-        response.headers["Location"] = request.scope.get("root_path", "") + path
+        response.headers["Location"] = f"/models/{quote(info.name)}/versions/{info.version}"
         return info
 
     return router

@@ -42,7 +42,7 @@ def training_routes(trainer: Trainer, lanes: Lanes) -> APIRouter:
             _submit, request, idempotency_key, stores=True, reads_file=False
         )
         job = await while_caller_waits(request, trainer.wait(job_id, wait))
-        location = {"Location": f"{request.scope.get('root_path', '')}/jobs/{job_id}"}
+        location = {"Location": f"/jobs/{job_id}"}
         if job.status == "cancelled":
             raise HttpError(409, "job_cancelled", "The job was cancelled.", location)
         if (error := job.error) is not None:
