@@ -1,144 +1,130 @@
-"""Kills the whole server at random moments. KILLS says how often; the default is 200."""
+"""Kills the whole server during each kind of write. KILLS says how often, and SEED when."""
 
 import os
-import random
 import sqlite3
+import sys
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from itertools import cycle, islice
+from random import Random
 
 import httpx
+import pytest
 
 from bunrui.registry import orphans
 from bunrui.registry.storage import REGISTRY_FILE, Storage
+from tests.interchange.samples import exported
 from tests.server import Server, eventually
+from tests.slow.killing.forks import ForkedServer
+from tests.slow.killing.models import Releases, Trainings, table
+from tests.slow.killing.records import Datasets, Keys, Outcomes
+from tests.training import Trained
 
-KILLS, LANES = int(os.environ.get("KILLS", 200)), 2
-LASTS = {"train": 0.15, "queue": 0.03, "move": 0.015, "delete": 0.015}
-"""Seconds, generously."""
+KILLS, SEED = int(os.environ.get("KILLS", 200)), os.environ.get("SEED", "0")
+LANES = 1 if KILLS < 100 else 2
+SETTINGS = {"api_key": "open-sesame", "max_queued_jobs": 1000}
+CUT_OFF = httpx.TransportError, EOFError, ConnectionError
 
-
-def table(tag):
-    """Its labels say which request made the version."""
-    rows = [[at, at % 7] for at in range(60)]
-    return {"rows": rows, "labels": [f"{tag}-{at >= 30}" for at in range(60)]}
-
-
-class Ledger:
-    """What one caller has been told, and what it had asked when the line went dead."""
-
-    def __init__(self, server, name, seed):
-        self.server, self.name, self.random = server, name, random.Random(seed)
-        self.versions, self.deleted, self.jobs = {}, set(), {}
-        self.alias, self.unsure_alias, self.unsure_deletion = None, None, None
-        self.sent, self.doing, self.done = 0, None, Counter()
-        self.begun = {action: threading.Event() for action in LASTS}
-
-    def work(self):
-        with suppress(httpx.TransportError), self.server.client() as self.http:
-            while True:
-                spare = sorted(self.versions.keys() - {self.alias})
-                actions = [self.train, self.queue] * (len(spare) < 6) + [
-                    self.move,
-                    self.delete,
-                ] * bool(spare)
-                action = self.random.choice(actions)
-                self.doing = action.__name__
-                self.begun[self.doing].set()
-                action(spare)
-                self.done[self.doing] += 1
-
-    def train(self, _, wait=60):
-        self.sent += 1
-        algorithm = self.random.choice(["svm", "fisher", "nearest_prototype"])
-        body = {"name": self.name, "algorithm": algorithm, "wait": wait, **table(self.sent)}
-        job = self.http.post("/train", json=body).raise_for_status().json()
-        self.jobs[job["id"]] = self.sent
-        if job["model"]:
-            self.versions[job["model"]["version"]] = self.sent
-
-    def queue(self, spare):
-        self.train(spare, wait=0)
-
-    def move(self, spare):
-        self.unsure_alias = version = self.random.choice(spare)
-        path = f"/models/{self.name}/aliases/production"
-        self.http.put(path, json={"version": version}).raise_for_status()
-        self.alias, self.unsure_alias = version, None
-
-    def delete(self, spare):
-        self.unsure_deletion = version = self.random.choice(spare)
-        self.http.delete(f"/models/{self.name}/versions/{version}").raise_for_status()
-        del self.versions[version]
-        self.deleted.add(version)
-        self.unsure_deletion = None
-
-    def check(self):
-        response = self.server.http.get(f"/models/{self.name}/versions?limit=1000")
-        items = [] if response.status_code == 404 else response.raise_for_status().json()["items"]
-        listed = {}
-        for version in (item["version"] for item in items):
-            low, high = self.server.predict(self.name, version=version, rows=[[0, 0], [59, 3]])[
-                "labels"
-            ]
-            listed[version] = int(low.partition("-")[0])
-            assert (low, high) == (f"{listed[version]}-False", f"{listed[version]}-True")
-        if self.unsure_deletion is not None and self.unsure_deletion not in listed:
-            del self.versions[self.unsure_deletion]
-            self.deleted.add(self.unsure_deletion)
-        assert self.versions.items() <= listed.items(), "an acknowledged version is lost"
-        assert not self.deleted & listed.keys(), "a deleted version is back"
-        aliased = next((item["version"] for item in items if item["aliases"]), None)
-        assert aliased in (self.alias, self.unsure_alias or self.alias)
-        self.versions, self.alias = listed, aliased
-        self.unsure_alias = self.unsure_deletion = None
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it forks, and adopts orphans")
 
 
-def lane(directory, kills, seed):
-    server, moments = Server(directory, shared={}, max_queued_jobs=1000), random.Random(seed)
-    ledgers, interrupted = [Ledger(server, name, f"{seed}{name}") for name in "ab"], Counter()
-    for _ in range(kills):
-        with server:
-            for ledger in ledgers:
-                ledger.check()
-            server.get("/algorithms")  # or most kills would fall in its slow imports
-            with ThreadPoolExecutor(2) as pool:
-                callers = [pool.submit(ledger.work) for ledger in ledgers]
-                time.sleep(moments.uniform(0, 0.5))
-                # Left to chance alone, nearly every kill would fall in a training.
-                begun = ledgers[0].begun[action := moments.choice(list(LASTS))]
-                begun.clear()
-                begun.wait(3)
-                time.sleep(moments.uniform(0, LASTS[action]))
-                server.kill()
-            for caller in callers:
-                caller.result()
-            interrupted.update(ledger.doing for ledger in ledgers)
-    with server:
-        eventually(
-            lambda: (
-                not any(
-                    server.get("/jobs", status=s)["items"] for s in ("running", "queued", "running")
-                )
-            )
-        )
-        for ledger in ledgers:
+class Lane:
+    """One data directory, and one server after another on it."""
+
+    def __init__(self, directory, bundles):
+        self.server = server = ForkedServer(directory, **SETTINGS)
+        self.random, self.cut_short = Random(directory.name), Counter()
+        self.ledgers = [
+            Trainings(server, "trained"),
+            Releases(server, "released", bundles),
+            Datasets(server, "datasets"),
+            Outcomes(server, "judged", bundles),
+            Keys(server, "keys"),
+        ]
+        self.start_seconds = 0.3
+
+    def run(self, kills):
+        aims = [(ledger, kind) for ledger in self.ledgers for kind in ledger.writes]
+        aims += [(None, "start-up"), *[(self.ledgers[0], "train")] * 2]
+        try:
+            for ledger, kind in islice(cycle(aims), kills):
+                self.kill_during(ledger, kind) if ledger else self.kill_during_start_up()
+                assert "traceback" not in self.server.log().lower(), self.server.log()
+        finally:
+            self.cpu_seconds = self.server.close()
+        self.check_at_the_end()
+
+    def kill_during_start_up(self):
+        self.server.launch()
+        time.sleep(self.random.uniform(0, self.start_seconds))
+        self.server.kill()
+        self.cut_short["start-up"] += 1
+
+    def kill_during(self, aimed, kind):
+        self.server.launch()
+        started = time.monotonic()
+        self.server.wait_until_it_answers()
+        self.start_seconds = time.monotonic() - started
+        for ledger in self.ledgers:
             ledger.check()
-            for job in map(server.job, ledger.jobs):
-                assert job["status"] == "succeeded" or (job["error"]["code"], job["retries"]) == (
-                    "interrupted",
-                    1,
-                )
-    check_storage(directory)
-    return interrupted, sum((ledger.done for ledger in ledgers), Counter())
+        begun, killed = threading.Event(), threading.Event()
+
+        def write_twice():
+            """The first is acknowledged, and says how long one takes on this machine now."""
+            getattr(aimed, kind)()
+            aimed.on_start[kind] = begun.set
+            getattr(aimed, kind)()
+
+        def keep_writing(ledger):
+            """A few times only, so that a slow round costs no more than a quick one."""
+            for _ in range(3):
+                ledger.any_write()
+            begun.wait()
+            while not killed.wait(0.02):
+                ledger.any_write()
+
+        def until_cut_off(work, *arguments):
+            try:
+                work(*arguments)
+            except CUT_OFF:
+                if not killed.is_set():
+                    raise
+
+        others = self.random.sample([one for one in self.ledgers if one is not aimed], 2)
+        with ThreadPoolExecutor(3) as pool:
+            callers = [pool.submit(until_cut_off, write_twice)]
+            callers[0].add_done_callback(lambda _: begun.set())
+            callers += [pool.submit(until_cut_off, keep_writing, one) for one in others]
+            begun.wait()
+            wait(callers[:1], self.random.uniform(0, 1.1 * aimed.seconds.get(kind, 0)))
+            killed.set()
+            self.server.kill()
+        for caller in callers:
+            caller.result()
+        self.cut_short.update(ledger.doing for ledger in self.ledgers if ledger.doing)
+
+    def check_at_the_end(self):
+        """On a server that starts in the ordinary way."""
+        directory = self.server.data_dir
+        with Server(directory, shared={}, port=self.server.port, **SETTINGS) as server:
+            statuses = ("running", "queued", "running")
+            eventually(
+                lambda: not any(server.get("/jobs", status=s)["items"] for s in statuses), 600
+            )
+            for ledger in self.ledgers:
+                ledger.check_at_the_end()
+        check_storage(directory)
 
 
 def check_storage(directory):
     with closing(sqlite3.connect(directory / REGISTRY_FILE)) as registry:
         assert registry.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        made = "SELECT details ->> 'job' FROM audit WHERE action = 'version.create'"
+        assert registry.execute("PRAGMA foreign_key_check").fetchall() == []
+        made = "SELECT details ->> 'job' AS job FROM audit WHERE action = 'version.create'"
+        made += " AND job IS NOT NULL"
         succeeded = "SELECT id FROM jobs WHERE status = 'succeeded'"
         assert sorted(registry.execute(made)) == sorted(registry.execute(succeeded))  # each once
         stored = {key for (key,) in registry.execute("SELECT artifact FROM versions")}
@@ -149,10 +135,14 @@ def check_storage(directory):
 
 
 def test_nothing_acknowledged_is_lost_and_nothing_half_written_is_listed(tmp_path):
+    bundles = {tag: exported(Trained(**table(tag)), "bundle") for tag in (1, 2, 3)}
+    lanes = [Lane(tmp_path / f"{SEED}-{at}", bundles) for at in range(LANES)]
     with ThreadPoolExecutor(LANES) as pool:
-        lanes = [pool.submit(lane, tmp_path / str(at), KILLS // LANES, at) for at in range(LANES)]
-    interrupted, done = (
-        sum(of, Counter()) for of in zip(*(one.result() for one in lanes), strict=True)
-    )
-    print(f"{KILLS} kills cut short {dict(interrupted)}; acknowledged {dict(done)}")
-    assert done.keys() == {"train", "queue", "move", "delete"}
+        shares = [len(range(at, KILLS, LANES)) for at in range(LANES)]
+        list(pool.map(Lane.run, lanes, shares))
+    cut_short = sum((lane.cut_short for lane in lanes), Counter())
+    done = sum((ledger.done for lane in lanes for ledger in lane.ledgers), Counter())
+    print(f"{KILLS} kills cut short {dict(cut_short)}; acknowledged {dict(done)}")
+    print(f"Each server took {sum(lane.cpu_seconds for lane in lanes) / KILLS:.2f} CPU seconds")
+    kinds = [kind for ledger in lanes[0].ledgers for kind in ledger.writes]
+    assert done.keys() >= set(kinds[:KILLS])
