@@ -17,10 +17,11 @@ import pytest
 from bunrui.registry import orphans
 from bunrui.registry.storage import REGISTRY_FILE, Storage
 from tests.interchange.samples import exported
-from tests.server import Server, eventually
+from tests.server import eventually
 from tests.slow.killing.forks import ForkedServer
 from tests.slow.killing.models import Releases, Trainings, table
 from tests.slow.killing.records import Datasets, Keys, Outcomes
+from tests.slow.patient_server import PATIENCE, PatientServer
 from tests.training import Trained
 
 KILLS, SEED = int(os.environ.get("KILLS", 200)), os.environ.get("SEED", "0")
@@ -66,7 +67,7 @@ class Lane:
     def kill_during(self, aimed, kind):
         self.server.launch()
         started = time.monotonic()
-        self.server.wait_until_it_answers()
+        eventually(self.server.is_ready, PATIENCE)
         self.start_seconds = time.monotonic() - started
         for ledger in self.ledgers:
             ledger.check()
@@ -109,11 +110,8 @@ class Lane:
     def check_at_the_end(self):
         """On a server that starts in the ordinary way."""
         directory = self.server.data_dir
-        with Server(directory, shared={}, port=self.server.port, **SETTINGS) as server:
-            statuses = ("running", "queued", "running")
-            eventually(
-                lambda: not any(server.get("/jobs", status=s)["items"] for s in statuses), 600
-            )
+        with PatientServer(directory, shared={}, port=self.server.port, **SETTINGS) as server:
+            server.wait_for_jobs()
             for ledger in self.ledgers:
                 ledger.check_at_the_end()
         check_storage(directory)

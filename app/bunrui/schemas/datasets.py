@@ -7,16 +7,18 @@ from pydantic import BaseModel, Field
 
 from bunrui.schemas.fields import Label, NewName
 from bunrui.schemas.models import ColumnInfo, DroppedColumn
-from bunrui.schemas.rows import ReadOptions
+from bunrui.schemas.rows import Cells, ReadOptions
 from bunrui.schemas.training import GivenRows, TableOptions
 
 
 class DatasetRequest(TableOptions, GivenRows):
     name: NewName | None = Field(None, description="For people; programs use the id.")
+    # Labels are stored as one more column, so they have the bounds of cells.
+    labels: Cells | None = Field(None, description="One label a row, in place of `target`.")
 
 
 class AppendRequest(ReadOptions, GivenRows):
-    labels: list[Label | None] | None = Field(None, description="If the rows lack the target.")
+    labels: Cells | None = Field(None, description="If the rows lack the target.")
 
 
 class ColumnSummary(ColumnInfo):

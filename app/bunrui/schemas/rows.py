@@ -33,7 +33,7 @@ class NumberRows(list[list[float]]):
 
 # Without fail_fast, a million bad cells would build a million errors.
 _FAST = Field(fail_fast=True)
-_Cells: TypeAlias = Annotated[list[Cell], _FAST]
+Cells: TypeAlias = Annotated[list[Cell], _FAST]
 if TYPE_CHECKING:
     _Part: TypeAlias = Any
 else:  # a cell, nested keys, or the nodes, edges or profile of a structured item
@@ -46,7 +46,7 @@ else:  # a cell, nested keys, or the nodes, edges or profile of a structured ite
     )
 Rows: TypeAlias = Annotated[
     Annotated[list[Annotated[list[_Exact], _FAST]], _FAST, AfterValidator(NumberRows)]
-    | Annotated[list[_Cells], _FAST]
+    | Annotated[list[Cells], _FAST]
     | Annotated[list[dict[str, _Part] | Cell], _FAST],
     Field(union_mode="left_to_right"),
 ]

@@ -21,17 +21,16 @@ from multiprocessing import forkserver, resource_tracker, util
 from multiprocessing.connection import Connection
 from unittest.mock import patch
 
-import httpx
 import psutil
 from typer.testing import CliRunner
 
-from tests.server import Server, eventually
+from tests.slow.patient_server import PatientServer
 
 _ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 _FORKS = multiprocessing.get_context("forkserver")
 
 
-class ForkedServer(Server):
+class ForkedServer(PatientServer):
     def __init__(self, data_dir, **settings):
         super().__init__(data_dir, shared={}, **settings)
         self._line, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -42,12 +41,6 @@ class ForkedServer(Server):
             self._parent = subprocess.Popen(command, stdin=far_end, env=environment)
         self.http, self._is_up = self.client(), False
 
-    def client(self, key=None):
-        """Without certificates, which take longer to load than a round's requests take."""
-        headers = {"Authorization": f"Bearer {key}"} if key else self.headers
-        options = {"timeout": 600, "trust_env": False, "verify": False}
-        return httpx.Client(base_url=self.url, headers=headers, **options)
-
     def launch(self):
         self.output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._commands, far_end = multiprocessing.Pipe()
@@ -56,15 +49,8 @@ class ForkedServer(Server):
         self.pid, self._is_up = int(self._line.recv(20)), True
         return self
 
-    def wait_until_it_answers(self):
-        """Its training process may not be ready yet."""
-
-        def answers():
-            assert psutil.pid_exists(self.pid), self.log()
-            with suppress(httpx.TransportError):
-                return self.http.get("/health/live").is_success
-
-        eventually(answers, 600)
+    def is_running(self):
+        return psutil.pid_exists(self.pid)
 
     def command(self, *arguments):
         """What it printed. A kill makes this an EOFError or a ConnectionError."""

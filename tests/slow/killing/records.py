@@ -63,7 +63,7 @@ class Datasets(Ledger):
     def check_at_the_end(self):
         self.check()
         for name, parts in self.state.items():
-            trained = self.server.train(name, "fisher", dataset=self.ids[name], wait=100)
+            trained = self.server.train(name, "fisher", dataset=self.ids[name])
             assert trained["rows"] == 50 * len(parts)
 
 
