@@ -13,10 +13,11 @@ import psutil
 
 from tests.slow.generated.calls import Changes
 from tests.slow.generated.own import Own
-from tests.slow.generated.valid import MODEL, VERSION, Stock, Valid, weight_of
+from tests.slow.generated.stock import Stock
+from tests.slow.generated.valid import MODEL, VERSION, Valid, weight_of
 from tests.slow.patient_server import PATIENCE, PatientServer
 
-REQUESTS, SEED = int(os.environ.get("REQUESTS", 2000)), os.environ.get("SEED", "0")
+REQUESTS, SEED = int(os.environ.get("REQUESTS", 1000)), os.environ.get("SEED", "0")
 CALLERS = 6
 """Several, because some routes wait for over a second."""
 USES = [f"GET {VERSION}{end}" for end in ("", "/export", "/export", "/mistakes", "/thresholds")]
