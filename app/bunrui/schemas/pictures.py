@@ -50,6 +50,7 @@ class PlaygroundResult(BaseModel):
     margin: float | None = Field(None, description="The score at which an SVM's margin lies.")
     support_vectors: list[int] | None = None
     prototypes: list[Point] | None = None
+    prototype_classes: list[int] | None = Field(None, description="One for each prototype.")
     direction: Point | None = Field(None, description="Fisher's, for two classes.")
     mean_difference: Point | None = None
     updates: list[Update] | None = Field(None, description="The perceptron's first 500.")
