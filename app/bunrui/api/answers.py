@@ -11,10 +11,11 @@ from pydantic import BaseModel
 
 from bunrui.api.security import Scoped, header
 from bunrui.data.csv_output import write_csv
+from bunrui.schemas.json_text import json_bytes
 
 
 def json_response(answer: dict[str, Any], headers: dict[str, str] | None = None) -> Response:
-    content = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+    content = json_bytes(answer, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(content, headers=headers, media_type="application/json")
 
 

@@ -6,16 +6,15 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-import orjson
-
 from bunrui.data.spelling import is_number
+from bunrui.schemas.json_text import json_bytes
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
 def _cell(value: Any) -> Any:
     if isinstance(value, bool | list | dict):
-        value = orjson.dumps(value).decode()
+        value = json_bytes(value).decode()
     if isinstance(value, str) and _FORMULA.match(value) and not is_number(value):
         return "'" + value
     return value

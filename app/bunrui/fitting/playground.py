@@ -40,7 +40,7 @@ def play(request: PlaygroundRequest) -> PlaygroundResult:
     task = Task(points, targets, classes.tolist(), check_time, full_report=False)
     fitted, axis = learner.learn(task), np.linspace(-REACH, REACH, GRID)
     grid = np.stack(np.meshgrid(axis, axis[::-1]), axis=2).reshape(-1, 2)
-    marks = _marks(fitted.facts, points, targets)
+    marks = _marks(fitted.facts, points, targets, classes)
     if isinstance(fitted.predictor, Duels):
         marks["support_vectors"] = sorted(fitted.predictor.support.tolist())
     if isinstance(learner, Perceptron):
@@ -58,9 +58,13 @@ def play(request: PlaygroundRequest) -> PlaygroundResult:
     )
 
 
-def _marks(facts: dict[str, Any], points: Array, targets: Array) -> dict[str, Any]:
+def _marks(facts: dict[str, Any], points: Array, targets: Array, classes: Array) -> dict[str, Any]:
     if "prototypes" in facts:
-        return {"prototypes": list(facts["prototypes"].values())}
+        by_class = [np.atleast_2d(one_or_more) for one_or_more in facts["prototypes"].values()]
+        return {
+            "prototypes": np.vstack(by_class).tolist(),
+            "prototype_classes": np.repeat(classes, [*map(len, by_class)]).tolist(),
+        }
     if "direction" not in facts:
         return {}
     between = points[targets == 1].mean(axis=0) - points[targets == 0].mean(axis=0)

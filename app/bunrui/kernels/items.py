@@ -10,6 +10,7 @@ import orjson
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array, Matrix
 from bunrui.numerics.hashing import bytes_hash, row_hashes
+from bunrui.schemas.json_text import json_bytes
 
 Value = TypeVar("Value")
 
@@ -94,5 +95,5 @@ def hashes(rows: Matrix) -> Array:
     """A 64-bit hash of each row, of vectors or of items."""
     if not isinstance(rows, Items):
         return row_hashes(rows)
-    texts = (orjson.dumps(item, option=orjson.OPT_SORT_KEYS) for item in rows.given())
+    texts = (json_bytes(item, option=orjson.OPT_SORT_KEYS) for item in rows.given())
     return np.fromiter(map(bytes_hash, texts), np.uint64, rows.shape[0])

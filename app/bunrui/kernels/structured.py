@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Annotated, TypeAlias
 
 import numpy as np
-import orjson
 from pydantic import Field, StrictBool
 
 from bunrui.errors import InputError
@@ -17,6 +16,7 @@ from bunrui.kernels.gram import Gram
 from bunrui.kernels.items import Items, Pool
 from bunrui.numerics.arrays import Array, batches
 from bunrui.numerics.threads import spread
+from bunrui.schemas.json_text import json_bytes
 
 Normalize: TypeAlias = Annotated[
     StrictBool, Field(description="Divide by √(k(x, x) · k(y, y)), so that size does not count.")
@@ -34,7 +34,7 @@ class ItemKernel(Kernel):
 
     @cached_property
     def key(self) -> bytes:
-        return orjson.dumps(self.describe())
+        return json_bytes(self.describe())
 
     def embedding(self, pool: Pool) -> Embedding:
         return pool.remembered(self.key, lambda: self._checked(pool))

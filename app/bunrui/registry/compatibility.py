@@ -3,6 +3,7 @@
 from typing import Any
 
 import orjson
+from pydantic_core import from_json
 from sqlalchemy import Row
 
 from bunrui.errors import ConflictError, quote_all
@@ -10,7 +11,7 @@ from bunrui.errors import ConflictError, quote_all
 
 def check_replacement(old: Row[Any], new: Row[Any], force: bool) -> list[str]:
     """Refuses other columns unless forced, and returns warnings of what differs."""
-    before, after, warnings = orjson.loads(old.report), orjson.loads(new.report), []
+    before, after, warnings = from_json(old.report), from_json(new.report), []
     if change := _breaking_change(before, after):
         if not force:
             raise ConflictError(

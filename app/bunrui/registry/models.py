@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-import orjson
+from pydantic_core import from_json
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from bunrui.errors import ConflictError, quote, quote_all
@@ -143,5 +143,5 @@ def _version_info(connection: Connection, row: Row[Any]) -> VersionInfo:
         version=row.number,
         aliases=list(connection.scalars(held)),
         created_at=row.created_at,
-        **orjson.loads(row.report),
+        **from_json(row.report),
     )

@@ -7,10 +7,9 @@ from functools import cached_property
 from itertools import product
 from typing import Any, get_args
 
-import orjson
-
 from bunrui.errors import InputError, quote
 from bunrui.learners import CLASSIFIERS, Classifier, make_learner
+from bunrui.schemas.json_text import json_bytes
 from bunrui.schemas.training import Encoding, Scale, TrainRequest
 
 MAX_CANDIDATES = 1000
@@ -45,7 +44,7 @@ class Candidate:
     def family(self) -> bytes:
         """The same for candidates that their method can try together."""
         fixed = {name: value for name, value in self.params.items() if name != self.learner.path}
-        return orjson.dumps([self.algorithm, self.scale, fixed])
+        return json_bytes([self.algorithm, self.scale, fixed])
 
 
 def grid(request: TrainRequest) -> list[Candidate]:

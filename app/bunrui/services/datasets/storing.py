@@ -143,6 +143,8 @@ def _with_labels(
         if len(labels) != len(rows):
             detail = f"There are {count(len(rows), 'row')} and {count(len(labels), 'label')}."
             raise InputError(detail, code="wrong_length")
+        if len({isinstance(row, dict) for row in rows}) > 1:
+            raise InputError("Some rows are objects and others are not; send them all one way.")
         if any(isinstance(row, dict) and target in row for row in rows) or target in (
             columns or ()
         ):

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import orjson
+from pydantic_core import from_json
 
 from bunrui.assessment.scorecard import Scorecard
 from bunrui.data.labels import place_among
@@ -14,7 +15,7 @@ from bunrui.numerics.arrays import Array
 class VersionJudge:
     def __init__(self, report: str) -> None:
         """From the stored report, so that no model has to be loaded."""
-        facts = orjson.loads(report)
+        facts = from_json(report)
         self.classes, positive = facts["classes"], facts.get("positive")
         self._among, self._place = place_among(self.classes), cache(self._place_of)
         self.card = Scorecard(self.classes, None if positive is None else self._among(positive))

@@ -21,7 +21,7 @@ export function drawPlane(canvas, { points, labels, cursor }, result, update) {
   Object.assign(pen, { strokeStyle: ink, lineWidth: 2 });
   for (const at of result?.support_vectors ?? []) if (points[at]) ring(pen, points[at], 13);
   if (update && points[update.point]) ring(pen, points[update.point], 18);
-  result?.prototypes?.forEach((point, at) => shape(pen, point, result.classes[at], 17, ink));
+  result?.prototypes?.forEach((point, at) => shape(pen, point, result.prototype_classes[at], 17, ink));
   if (result?.direction) {
     const centre = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
     arrow(pen, centre, result.mean_difference, "mean difference", [9, 7], ink, paper);
