@@ -16,6 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from bunrui.registry.storage import files_at
 from tests.training import as_form
@@ -137,8 +138,9 @@ class Server:
         self.process.wait()
 
     def log(self):
-        self.output.seek(0)
-        return self.output.read().decode()
+        """With no seek, which would move the place where the server writes."""
+        file = self.output.fileno()
+        return os.pread(file, os.fstat(file).st_size, 0).decode()
 
     def training_processes(self):
         """They alone lower their own priority so far."""
@@ -170,6 +172,18 @@ class Server:
 
     def get(self, path, **query):
         return self.http.get(path, params=query).raise_for_status().json()
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels. None if there is none."""
+        with self.client() as http:  # a new connection may reach another worker
+            text = http.get("/metrics").raise_for_status().text
+        found = [
+            sample.value
+            for family in text_string_to_metric_families(text)
+            for sample in family.samples
+            if sample.name == f"bunrui_{name}" and labels.items() <= sample.labels.items()
+        ]
+        return sum(found) if found else None
 
     def job(self, job_id):
         return self.http.get(f"/jobs/{job_id}").json()

@@ -45,6 +45,12 @@ class UnavailableError(StorageError):
     code = "unavailable"
 
 
+class WriteError(StorageError):
+    """A disk refused a write, most often because it is full. Nothing was changed."""
+
+    code = "write_failed"
+
+
 class BusyError(BunruiError):
     code = "queue_full"
 
@@ -67,7 +73,7 @@ def writing_in(place: str) -> Iterator[None]:
         yield
     except OSError as error:
         detail = f"The {place} cannot be written: {error.strerror}."
-        raise StorageError(detail, code="write_failed") from error
+        raise WriteError(detail) from error
 
 
 def shorten(text: str) -> str:

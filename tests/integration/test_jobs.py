@@ -56,6 +56,8 @@ def test_a_damaged_artifact_fails_alone(server, name):
     assert problem(response, 500)["code"] == "artifact_damaged"
     problem(server.set_alias(name, 2), 500)
     assert server.predict(name, version=1, rows=[[0, 1]])["labels"] == ["yes"]
+    server.http.delete(f"/models/{name}").raise_for_status()
+    eventually(server.is_ready)
 
 
 @embedded_only

@@ -8,6 +8,7 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from bunrui.errors import BunruiError, InputError, StorageError, UnavailableError
+from bunrui.jobs.child import ChildDiedError
 from bunrui.jobs.leases import SILENCE_SECONDS, Leases
 from bunrui.jobs.work import Lease, Outcome, Work, job_error
 from bunrui.jobs.worker import Declined, Progress, Worker
@@ -23,6 +25,7 @@ from bunrui.schemas.jobs import JobError
 
 _GLANCE = 0.01
 _BEAT = 0.5
+KILL_CAUSES = (ChildDiedError.code, "timed_out", "out_of_memory")
 _log = logging.getLogger("bunrui")
 
 
@@ -39,7 +42,8 @@ class _InterruptedError(Exception):
 class Dispatcher:
     def __init__(self, leases: Leases, work: Work, limits: JobLimits, lock: Path) -> None:
         self.leases, self.work, self.limits = leases, work, limits
-        self.pulse = leases.storage.signals.pool
+        self.pulse, self._died = leases.storage.signals.pool, leases.storage.signals.trainer_died
+        self.on_kill: Callable[[str], None] = lambda cause: None
         self.is_leading = False
         self._lock, self._draining, self._deadline = FileLock(lock), threading.Event(), math.inf
         self._out_of_touch_at = -math.inf
@@ -67,9 +71,13 @@ class Dispatcher:
     def is_out_of_time(self) -> bool:
         return time.monotonic() >= self._deadline
 
-    def pool_is_alive(self) -> bool:
-        """Whether some process on this data directory has lately had a working worker."""
-        return self.pulse.age() < SILENCE_SECONDS
+    def why_unable(self) -> str | None:
+        """None if some process on this data directory has lately had a working worker."""
+        if self.pulse.age() < SILENCE_SECONDS:
+            return None
+        if self._died.age() < 6 * SILENCE_SECONDS:
+            return "The training process died, and is starting again; the log has why."
+        return "The training process is not running yet, or has no Dask worker."
 
     def _lead(self) -> None:
         while not self.is_draining:
@@ -92,8 +100,20 @@ class Dispatcher:
         try:
             while (lease := self._next_job(worker)) and self._run(worker, lease):
                 pass
+        except ChildDiedError as error:
+            self._tell_of_kill(error)
+            self._draining.wait(1)  # it may be dying as it starts
         finally:
             worker.kill()
+
+    def _tell_of_kill(self, error: BunruiError, lease: Lease | None = None) -> None:
+        if has_died := isinstance(error, ChildDiedError):
+            self._died.beat()
+            self.pulse.stop()
+        fields = {"cause": error.code} | ({"job": lease.job_id} if lease else {})
+        level = logging.ERROR if has_died else logging.WARNING
+        _log.log(level, error.detail, extra={"fields": fields})
+        self.on_kill(error.code)
 
     def _next_job(self, worker: Worker) -> Lease | None:
         changed = self.leases.changed
@@ -101,6 +121,7 @@ class Dispatcher:
             seen, until, able = changed.read(), time.monotonic() + _BEAT, worker.is_able
             if able:
                 self.pulse.beat()
+                self._died.stop()
             elif able is not None:
                 self.pulse.stop()
             self._recover()
@@ -134,6 +155,7 @@ class Dispatcher:
             return False
         except BunruiError as error:
             worker.kill()
+            self._tell_of_kill(error, lease)
             self._record(lease, job_error(error))
             return False
         self._record(lease, result)
@@ -155,6 +177,8 @@ class Dispatcher:
                 return
             except StorageError as error:
                 if isinstance(result, Outcome) and not isinstance(error, UnavailableError):
+                    with suppress(StorageError):  # a sweep will find it
+                        self.leases.discard(result)
                     result = job_error(error)
                 elif self.is_out_of_time:
                     return

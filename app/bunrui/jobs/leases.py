@@ -76,16 +76,21 @@ class Leases:
         with self.storage.change() as connection:
             if job := connection.execute(select(jobs).where(_held(lease))).first():
                 copy_context().run(_add_result, connection, job, lease, outcome)
-            kept = connection.scalar(select(versions.c.id).filter_by(artifact=outcome.artifact.key))
+            kept = _has_version(connection, outcome)
         self.changed.bump()
         if kept:
             self.inputs.delete(lease.job_id)
         else:
             self.storage.files.artifacts.delete(outcome.artifact.key)
 
+    def discard(self, outcome: Outcome) -> None:
+        """Frees the artifact of a result that the registry refused, unless an earlier try took."""
+        with self.database.read() as connection:
+            kept = _has_version(connection, outcome)
+        if not kept:
+            self.storage.files.artifacts.delete(outcome.artifact.key)
+
     def fail(self, lease: Lease, error: JobError) -> None:
-        if error.code == "write_failed" and self.holds(lease):
-            self.inputs.delete(lease.job_id)  # this may free the space to record a full disk
         self._fail(_held(lease), error)
 
     def retry(self, lease: Lease, error: JobError) -> None:
@@ -114,12 +119,17 @@ class Leases:
         self._fail(which, error)
 
     def _fail(self, which: ColumnElement[bool], error: JobError) -> None:
-        with self.database.write() as connection:
+        with self.database.write(deletes=True) as connection:  # the job's inputs go
             job_ids = list(connection.scalars(select(jobs.c.id).where(which)))
             change_jobs(connection, which, **ended("failed"), error=error.model_dump())
         self.changed.bump()
         for job_id in job_ids:
             self.inputs.delete(job_id)
+
+
+def _has_version(connection: Connection, outcome: Outcome) -> bool:
+    query = select(versions.c.id).filter_by(artifact=outcome.artifact.key)
+    return connection.scalar(query) is not None
 
 
 def _production(connection: Connection, name: str) -> tuple[int, Artifact, str] | None:

@@ -72,7 +72,7 @@ class Aliases:
 
     def delete(self, name: str, alias: str, force: bool) -> Removal | None:
         """None if callers notice no more than that the alias is gone."""
-        with self.storage.change() as connection:
+        with self.storage.change(deletes=True) as connection:
             routes = find_model(connection, name)[1]
             previous = _current(routes, alias)
             _clear(connection, routes, alias)

@@ -31,10 +31,18 @@ class ArtifactStore:
 
     def load(self, artifact: Artifact) -> dict[str, Any]:
         content = self.files.read(artifact.key)
-        if hashlib.sha256(content).hexdigest() != artifact.sha256:
-            raise StorageError(
-                f"The stored model {artifact.key} is damaged: its checksum differs; "
-                "restore it from a backup, or train again.",
-                code="artifact_damaged",
-            )
+        _require_checksum(artifact, hashlib.sha256(content).hexdigest())
         return joblib.load(io.BytesIO(content))
+
+    def verify(self, artifact: Artifact) -> None:
+        """Raises what `load` would for a missing or damaged file, without holding it in memory."""
+        _require_checksum(artifact, self.files.sha256(artifact.key))
+
+
+def _require_checksum(artifact: Artifact, found: str) -> None:
+    if found != artifact.sha256:
+        raise StorageError(
+            f"The stored model {artifact.key} is damaged: its checksum differs; "
+            "restore it from a backup, or train again.",
+            code="artifact_damaged",
+        )

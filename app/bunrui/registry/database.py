@@ -4,14 +4,15 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
-from bunrui.errors import StorageError
+from bunrui.errors import StorageError, WriteError
+from bunrui.registry.disk import Disk
 
 FORMAT = "4"
 """The newest migration's revision."""
@@ -31,9 +32,15 @@ class Database(ABC):
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with self._writer, self._transaction(self._writing) as connection:
+    def write(self, deletes: bool = False) -> Iterator[Connection]:
+        """One that `deletes` works on a full disk too."""
+        with self._writer, ExitStack() as room, self._transaction(self._writing) as connection:
+            # Taken once we are the only writer, and kept until after the commit.
+            room.enter_context(self._room(connection, deletes))
             yield connection
+
+    def _room(self, connection: Connection, deletes: bool) -> AbstractContextManager[None]:
+        return nullcontext()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
@@ -85,17 +92,28 @@ class Database(ABC):
 
 
 class Sqlite(Database):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, disk: Disk | None = None) -> None:
+        self.disk = disk
         self.path, url = path, URL.create("sqlite", database=str(path))
         engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1)
         event.listen(engine, "connect", _configure)
         # A transaction that reads first and asks for the write lock later can be refused outright.
         super().__init__(engine, "BEGIN", "BEGIN IMMEDIATE")
 
+    @contextmanager
+    def _room(self, connection: Connection, deletes: bool) -> Iterator[None]:
+        if self.disk is not None and not deletes:
+            self.disk.repay_reserve()
+        with self.disk.lending_reserve() if self.disk and deletes else nullcontext() as is_lent:
+            if is_lent:
+                # Zeroing the freed pages would journal them all, which could outgrow the reserve.
+                connection.exec_driver_sql("PRAGMA secure_delete = FAST")
+                connection.detach()  # so that no later transaction inherits that
+            yield
+
     def _failure(self, error: DBAPIError) -> StorageError:
         full = getattr(error.orig, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
-        detail = f"The registry cannot be used: {error.orig}."
-        return StorageError(detail, code="write_failed" if full else None)
+        return (WriteError if full else StorageError)(f"The registry cannot be used: {error.orig}.")
 
     def now(self, connection: Connection) -> float:
         return time.time()

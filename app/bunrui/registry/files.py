@@ -1,14 +1,15 @@
 """Files under keys that the server made up, each written whole or not at all."""
 
 import hashlib
+import io
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from bunrui.errors import StorageError, writing_in
+from bunrui.errors import StorageError, WriteError, writing_in
 
 
 class MissingFileError(StorageError):
@@ -35,6 +36,9 @@ class Draft(NamedTuple):
 
 
 class FileStore(ABC):
+    seconds_between_looks = 15.0
+    """For whoever watches its `stamps`."""
+
     @abstractmethod
     def draft(self) -> AbstractContextManager[Draft]: ...
 
@@ -62,17 +66,44 @@ class FileStore(ABC):
             draft.file.write(content)
             draft.keep(key)
 
-    def read(self, key: str) -> bytes:
-        content = self.content(key)
+    @contextmanager
+    def awaiting_row(self, key: str) -> Iterator[None]:
+        """Around the commit that will refer to a file. If a full disk refuses it, the file goes."""
         try:
+            yield
+        except WriteError:
+            self.delete(key)
+            raise
+
+    def read(self, key: str) -> bytes:
+        with _reading(key):
+            content = self.content(key)
             return content if isinstance(content, bytes) else content.read_bytes()
-        except FileNotFoundError:
-            raise MissingFileError(key) from None
-        except OSError as error:
-            raise StorageError(f"A stored file cannot be read: {error.strerror}.") from error
+
+    def sha256(self, key: str) -> str:
+        with _reading(key):
+            content = self.content(key)
+            with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def stamps(self, keys: Collection[str]) -> Mapping[str, Hashable]:
+        """For each of the keys that has a file, something that changes whenever the file does."""
+        return self.written_at()
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise MissingFileError(key) from None
+    except OSError as error:
+        raise StorageError(f"A stored file cannot be read: {error.strerror}.") from error
 
 
 class Directory(FileStore):
+    seconds_between_looks = 1.0
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -113,9 +144,17 @@ class Directory(FileStore):
                 times[path.name] = path.stat().st_mtime
         return times
 
+    def stamps(self, keys: Collection[str]) -> Mapping[str, Hashable]:
+        stamps = {}
+        for key in keys:
+            with suppress(OSError):
+                found = (self.path / key).stat()
+                stamps[key] = found.st_ino, found.st_size, found.st_ctime_ns
+        return stamps
+
     def check(self) -> None:
         if not os.access(self.path, os.W_OK):
-            raise StorageError("The data directory cannot be written.", code="write_failed")
+            raise WriteError("The data directory cannot be written.")
 
 
 def sync_directory(path: Path) -> None:

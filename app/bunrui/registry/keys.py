@@ -55,7 +55,7 @@ class Keys:
         return key
 
     def revoke(self, name: str) -> None:
-        with self.storage.change() as connection:
+        with self.storage.change(deletes=True) as connection:
             named = update(api_keys).filter_by(name=name).where(_IN_USE)
             if not connection.execute(named.values(revoked_at=time.time())).rowcount:
                 raise NotFoundError(f"There is no key in use named {quote(name)}.")

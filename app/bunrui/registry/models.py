@@ -47,7 +47,7 @@ class Registry:
             return _version_info(connection, find_version(connection, routes, version))
 
     def delete_model(self, name: str, force: bool) -> None:
-        with self.storage.change() as connection:
+        with self.storage.change(deletes=True) as connection:
             model, routes = find_model(connection, name)
             if routes.aliases and not force:
                 raise ConflictError(
@@ -63,7 +63,7 @@ class Registry:
     def delete_version(self, name: str, version: VersionRef, force: bool) -> Removal | None:
         """None unless it was serving, and the model remains."""
         removal = None
-        with self.storage.change() as connection:
+        with self.storage.change(deletes=True) as connection:
             routes = find_model(connection, name)[1]
             row = find_version(connection, routes, version)
             held = [alias for alias, number in routes.aliases.items() if number == row.number]

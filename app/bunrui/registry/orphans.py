@@ -5,10 +5,11 @@ Beside another registry every file would look orphaned, so a store carries its r
 
 import re
 import time
+from contextlib import suppress
 
 from sqlalchemy import select
 
-from bunrui.errors import ConflictError
+from bunrui.errors import ConflictError, WriteError
 from bunrui.registry.references import referenced, unfinished_jobs
 from bunrui.registry.storage import KINDS, Storage
 from bunrui.registry.tables import revision
@@ -30,7 +31,8 @@ def claim_if_unowned(storage: Storage) -> None:
         with storage.database.read() as connection:
             known = referenced(connection)
         if not any(found.values()) or any(known[kind].keys() & found[kind] for kind in found):
-            mark_as_owner(storage)
+            with suppress(WriteError):  # a full disk must not stop a start; a sweep tries again
+                mark_as_owner(storage)
 
 
 def sweep(storage: Storage, grace: float = GRACE_SECONDS, dry_run: bool = False) -> list[str]:

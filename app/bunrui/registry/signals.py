@@ -1,46 +1,67 @@
-"""A few memory-mapped words through which the processes of one host nudge each other."""
+"""A few words in a file, through which the processes of one host nudge each other.
 
-import mmap
+The file is not mapped: on a full disk, or once it was cut short, touching it would be a SIGBUS.
+"""
+
+import ctypes
 import os
 import time
+import weakref
 from pathlib import Path
 
 _WORD = 8
+_NEVER = bytes(_WORD)
+_SECONDS_BETWEEN_BEATS = 0.02
+# Unlike os.pread, this keeps the interpreter's lock, which a request could wait long to get back.
+_pread = ctypes.PyDLL(None).pread
 
 
 class Signal:
-    """Changes whenever it is raised. Reading it costs no system call."""
+    """Changes whenever it is raised. If the disk refuses that, it changes in this process alone."""
 
-    def __init__(self, memory: mmap.mmap, slot: int) -> None:
-        self._memory, self._span = memory, slice(slot * _WORD, (slot + 1) * _WORD)
+    def __init__(self, descriptor: int, slot: int) -> None:
+        self._descriptor, self._offset = os.dup(descriptor), slot * _WORD
+        weakref.finalize(self, os.close, self._descriptor).atexit = False
+        self._word, self._unwritten = ctypes.create_string_buffer(_WORD), b""
+        self._place = ctypes.c_size_t(_WORD), ctypes.c_int64(self._offset)
 
     def read(self) -> bytes:
-        return self._memory[self._span]
+        is_there = _pread(self._descriptor, self._word, *self._place) == _WORD
+        return (self._word.raw if is_there else _NEVER) + self._unwritten
 
     def bump(self) -> None:
         # Two writers adding 1 at once could store the same count; random words need no lock.
-        self._memory[self._span] = os.urandom(_WORD)
+        self._write(os.urandom(_WORD))
+
+    def _write(self, word: bytes) -> None:
+        try:
+            os.pwrite(self._descriptor, word, self._offset)
+            self._unwritten = b""
+        except OSError:
+            self._unwritten = word
 
 
 class Pulse(Signal):
     """The time of its last beat."""
 
     def beat(self) -> None:
-        self._memory[self._span] = time.time_ns().to_bytes(_WORD)
+        if self.age() > _SECONDS_BETWEEN_BEATS:
+            self._write(time.time_ns().to_bytes(_WORD))
 
     def stop(self) -> None:
-        self._memory[self._span] = bytes(_WORD)
+        self._write(_NEVER)
 
     def age(self) -> float:
-        return abs(time.time_ns() - int.from_bytes(self.read())) / 1e9
+        words = self.read()
+        last = max(int.from_bytes(words[:_WORD]), int.from_bytes(words[_WORD:]))
+        return abs(time.time_ns() - last) / 1e9
 
 
 class Signals:
     def __init__(self, path: Path) -> None:
-        with path.open("a+b") as file:
-            if file.tell() < mmap.PAGESIZE:
-                file.write(bytes(mmap.PAGESIZE))  # real blocks: a hole could fault on a full disk
-                file.flush()
-            memory = mmap.mmap(file.fileno(), mmap.PAGESIZE)
-        self.models, self.jobs, self.pool = Signal(memory, 0), Signal(memory, 1), Pulse(memory, 2)
-        self.answers = Pulse(memory, 3)
+        file = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            self.models, self.jobs, self.pool = Signal(file, 0), Signal(file, 1), Pulse(file, 2)
+            self.answers, self.trainer_died = Pulse(file, 3), Pulse(file, 4)
+        finally:
+            os.close(file)

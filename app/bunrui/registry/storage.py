@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select, update
 
 from bunrui.errors import StorageError
 from bunrui.registry.database import Database, Sqlite
+from bunrui.registry.disk import Disk
 from bunrui.registry.files import Directory, FileStore
 from bunrui.registry.signals import Signals
 from bunrui.registry.tables import revision
@@ -38,6 +39,8 @@ class Storage:
     database: Database
     files: Files
     signals: Signals
+    disk: Disk | None = None
+    """None if both the registry and the files are elsewhere."""
 
     @classmethod
     def open(
@@ -52,9 +55,10 @@ class Storage:
             raise StorageError(
                 f"The data directory {directory} cannot be used: {error.strerror}."
             ) from error
-        database = _database(directory, database_url)
+        disk = None if database_url and storage_url else Disk(directory, not database_url)
+        database = _database(directory, database_url, disk)
         database.migrate()
-        return cls(database, files_at(directory, storage_url), signals)
+        return cls(database, files_at(directory, storage_url), signals, disk)
 
     def revision(self) -> int:
         """Counts the changes to what is served, and to who may call."""
@@ -62,17 +66,17 @@ class Storage:
             return connection.execute(select(revision.c.number)).scalar_one()
 
     @contextmanager
-    def change(self) -> Iterator[Connection]:
+    def change(self, deletes: bool = False) -> Iterator[Connection]:
         """A transaction that every process on this host hears of before it returns."""
-        with self.database.write() as connection:
+        with self.database.write(deletes) as connection:
             yield connection
             connection.execute(update(revision).values(number=revision.c.number + 1))
         self.signals.models.bump()
 
 
-def _database(directory: Path, url: str | None) -> Database:
+def _database(directory: Path, url: str | None, disk: Disk | None) -> Database:
     if url is None:
-        return Sqlite(directory / REGISTRY_FILE)
+        return Sqlite(directory / REGISTRY_FILE, disk)
     from bunrui.registry.postgres import Postgres
 
     return Postgres(url)

@@ -23,8 +23,8 @@ def health_routes(services: Services) -> APIRouter:
             Query(description="For a load balancer: loaded models serve through an outage."),
         ] = None,
     ) -> dict[str, bool]:
-        """The registry, the stored files and the training process all work; otherwise 503."""
-        if reason := services.why_not_ready(only_predict=only is not None):
+        """The registry, the disk, the versions in use and the trainer all work; otherwise 503."""
+        if reason := services.readiness.why_not_ready(only_predict=only is not None):
             raise HttpError(503, "not_ready", reason)
         return {"ready": True}
 

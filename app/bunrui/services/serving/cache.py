@@ -51,6 +51,8 @@ class ModelCache:
     def __init__(self, watch: Watch, most_bytes: int) -> None:
         self.watch, self.most_bytes = watch, most_bytes
         self.artifacts = ArtifactStore(watch.storage.files.artifacts)
+        self.failed: set[Artifact] = set()
+        """Those that could not be loaded, until an inspector takes them."""
         self._loaded: dict[Artifact, _Loaded] = {}
         self._clock, self._changing, self._swept = count(), threading.Lock(), -1
         self._loading = [threading.Lock() for _ in range(_LOADS_AT_ONCE)]
@@ -84,6 +86,7 @@ class ModelCache:
                 self._catch_up()
                 if self._resolve(name, version, draw)[1] != artifact:
                     continue  # it was deleted while we were loading it
+                self.failed.add(artifact)
                 if rival is None or self._resolve(name, version, None)[0] == number:
                     raise
                 draw = None  # a canary that cannot be loaded must cost no request
