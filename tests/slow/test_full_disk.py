@@ -167,11 +167,16 @@ class Writer:
         return self._stored(query) != before
 
     def back_up(self):
-        with suppress(StorageError):
-            assert back_up(self.storage, self.disk.path / "backups/one").damaged == []
-            return True
-        assert list(self.disk.path.glob("backups/*")) == []
-        return False
+        backup = self.disk.path / "backups/one"
+        try:
+            assert back_up(self.storage, backup).damaged == []
+        except StorageError:
+            assert list(self.disk.path.glob("backups/*")) == []
+            return False
+        with closing((copy := Storage.open(backup)).database):
+            assert_files_are_whole(copy)
+        shutil.rmtree(backup)
+        return True
 
     def _stored(self, query):
         with closing(sqlite3.connect(self.server.data_dir / REGISTRY_FILE, 30)) as connection:
@@ -229,7 +234,7 @@ KINDS = (
 )
 
 
-def test_a_disk_that_fills_during_any_write_loses_nothing(disk, tmp_path):
+def test_a_disk_that_fills_during_any_write_loses_nothing(disk):
     draw, results = random.Random(0), Counter()
     with Server(disk.path / "models", api_key="open-sesame") as server:
         storage = Storage.open(server.data_dir)
@@ -240,10 +245,7 @@ def test_a_disk_that_fills_during_any_write_loses_nothing(disk, tmp_path):
                     with filling(disk, draw, turn):
                         results[kind, getattr(writer, kind)()] += 1
                     writer.check()
-                if (backup := disk.path / "backups/one").exists():
-                    copy = Storage.open(shutil.move(backup, tmp_path / f"backup-{turn}"))
-                    with closing(copy.database):
-                        assert_files_are_whole(copy)
+            assert writer.back_up()
         eventually(server.is_ready)
         assert "traceback" not in server.log()
     print({kind: (results[kind, True], results[kind, False]) for kind in KINDS})

@@ -76,8 +76,10 @@ class Monitor:
     def text(self) -> bytes:
         figures = self._link.figures() if self._link else self._add_up()
         try:
-            jobs = {("jobs", status): number for status, number in self._jobs_by_status().items()}
-            figures |= {**jobs, **live_figures(self._live()), ("registry_up",): 1}
+            for status, number in self._jobs_by_status().items():
+                figures["jobs", status] = number
+            figures |= live_figures(self._live())
+            figures["registry_up",] = 1
         except BunruiError:
             figures["registry_up",] = 0
         return as_text(figures)
