@@ -1,12 +1,10 @@
 """Builds the object graph, once a process."""
 
 import gc
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 
 import joblib
 from starlette.types import ASGIApp
@@ -39,11 +37,13 @@ from bunrui.services.container import Services
 from bunrui.services.datasets.storing import Datasets
 from bunrui.services.logs import log_as_json
 from bunrui.services.monitoring import Monitor
+from bunrui.services.readiness import Readiness
 from bunrui.services.releases.aliases import Releases
 from bunrui.services.releases.outcomes import Outcomes
 from bunrui.services.releases.performance import Performances
 from bunrui.services.serving.agreement import Agreements
 from bunrui.services.serving.cache import ModelCache
+from bunrui.services.serving.inspection import Inspector
 from bunrui.services.serving.judging import VersionJudge
 from bunrui.services.serving.keeping import Keeper
 from bunrui.services.serving.pictures import Pictures
@@ -76,7 +76,9 @@ def build_services(settings: Settings) -> Services:
     datasets = DatasetStore(storage.database, storage.files.datasets)
     answers = AnswerStore(storage.database, VersionJudge)
     performances = Performances(answers, registry, models)
-    monitor = Monitor(queue.counts, performances.of_every_model)
+    readiness = Readiness(dispatcher, Inspector(models))
+    monitor = Monitor(queue.counts, performances.of_every_model, readiness.condition)
+    dispatcher.on_kill = monitor.trainer_killed
     keeper = Keeper(answers, monitor, storage.signals.answers)
     agreements = Agreements(models, aliases, keeper)
     predictions = Predictions(
@@ -98,6 +100,7 @@ def build_services(settings: Settings) -> Services:
         datasets=Datasets(datasets),
         pictures=Pictures(registry, models),
         monitor=monitor,
+        readiness=readiness,
         outcomes=Outcomes(registry, keeper, agreements, settings.keep_answers_days),
         performances=performances,
         retention=Retention(storage.database, settings.keep_jobs_days, settings.keep_audit_days),
@@ -117,13 +120,10 @@ def _dask_executor(address: str, tls: dict[str, str]) -> Executor:
     return DaskExecutor(address, tls)
 
 
-def prepare(settings: Settings, counters: Path) -> None:
+def prepare(settings: Settings) -> None:
     """What happens once, before any API worker starts."""
-    shutil.rmtree(counters, ignore_errors=True)
     if settings.dask_address and find_spec("distributed") is None:
         _dask_executor(settings.dask_address, {})  # says what to install
-    open_storage(settings).database.close()  # makes the private directory that counters go in
-    counters.mkdir(parents=True, exist_ok=True)
     services = build_services(settings)
     with closing(services.storage.database):
         if services.access.is_open and not is_loopback(settings.host):

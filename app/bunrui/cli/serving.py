@@ -1,8 +1,7 @@
-import os
-import socket
-from contextlib import suppress
+import resource
+from contextlib import nullcontext, suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,40 +22,40 @@ def serve(
     settings = settings_from(
         host=host, port=port, workers=workers, data_dir=data_dir, demo=demo or None
     )
-    counters = settings.directory / "metrics" / f"{socket.gethostname()}-{settings.port}"
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)  # read when its library is imported
 
     import uvicorn
 
     from bunrui.api.connections import ImpatientProtocol
     from bunrui.bootstrap import prepare
     from bunrui.services.logs import log_as_json
+    from bunrui.services.monitoring.hub import adding_up_workers
 
     log_as_json()
     _allow_many_connections()
-    prepare(settings, counters)
-    uvicorn.run(
-        "bunrui.bootstrap:build_app",
-        factory=True,
-        host=settings.host,
-        port=settings.port,
-        workers=settings.workers,
-        http=partial(ImpatientProtocol, stall_seconds=settings.stall_seconds),  # type: ignore[arg-type]
-        access_log=False,
-        log_config=None,
-        server_header=False,
-        proxy_headers=False,
-        timeout_keep_alive=75,  # past a proxy's 60, or it could reuse a connection as we close it
-        timeout_graceful_shutdown=max(settings.drain_seconds + 2, 20),
-        timeout_worker_healthcheck=60,
-    )
+    prepare(settings)
+    protocol: Any = partial(ImpatientProtocol, stall_seconds=settings.stall_seconds)
+    with adding_up_workers() if settings.workers > 1 else nullcontext():
+        uvicorn.run(
+            "bunrui.bootstrap:build_app",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            http=protocol,
+            access_log=False,
+            log_config=None,
+            server_header=False,
+            proxy_headers=False,
+            # Past a proxy's 60, or it could reuse a connection as we close it.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=max(settings.drain_seconds + 2, 20),
+            timeout_worker_healthcheck=60,
+        )
 
 
 def _allow_many_connections() -> None:
     """The usual soft limit of 1,024 open files is there for select(), which we do not call."""
-    with suppress(ImportError, ValueError):
-        import resource
-
+    with suppress(ValueError):  # macOS names a hard limit that it does not allow
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 

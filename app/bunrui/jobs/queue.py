@@ -124,7 +124,7 @@ class JobQueue:
 
     def cancel(self, job_id: str) -> JobInfo:
         """Once this returns, the job can make no version. The dispatcher then stops the work."""
-        with self.database.write() as connection:
+        with self.database.write(deletes=True) as connection:
             job = _job(connection, job_id)
             if job.status in ("succeeded", "failed"):
                 raise ConflictError(f"The job has already {job.status}.", code="job_finished")

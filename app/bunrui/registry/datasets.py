@@ -87,7 +87,7 @@ class DatasetStore:
         return Page(items=[_info(row) for row in rows], next=after)
 
     def delete(self, dataset_id: str) -> None:
-        with self.database.write() as connection:
+        with self.database.write(deletes=True) as connection:
             _row(connection, dataset_id)
             keys = connection.scalars(_of_parts(dataset_id, "key")).all()
             connection.execute(delete(datasets).filter_by(id=dataset_id))

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 
 from bunrui.background import Repeating
-from bunrui.errors import BunruiError, count
+from bunrui.errors import count
 from bunrui.jobs.dispatcher import Dispatcher
 from bunrui.registry import orphans
 from bunrui.registry.models import Registry
@@ -15,11 +15,13 @@ from bunrui.registry.storage import Storage
 from bunrui.services.access import Access
 from bunrui.services.datasets.storing import Datasets
 from bunrui.services.monitoring import Monitor
+from bunrui.services.readiness import LOOK_SECONDS, Readiness
 from bunrui.services.releases.aliases import Releases
 from bunrui.services.releases.outcomes import EXPIRY_SECONDS, Outcomes
 from bunrui.services.releases.performance import Performances
 from bunrui.services.serving import agreement, keeping, traffic, watch
 from bunrui.services.serving.cache import ModelCache
+from bunrui.services.serving.inspection import INSPECT_SECONDS
 from bunrui.services.serving.pictures import Pictures
 from bunrui.services.serving.prediction import Predictions
 from bunrui.services.training.submission import Trainer
@@ -41,6 +43,7 @@ class Services:
     datasets: Datasets
     pictures: Pictures
     monitor: Monitor
+    readiness: Readiness
     outcomes: Outcomes
     performances: Performances
     retention: Retention
@@ -59,11 +62,15 @@ class Services:
 
     @contextmanager
     def running(self, trains: bool = True) -> Iterator[None]:
+        self.readiness.look_at_disk()
         with ExitStack() as stack:
             for part in (
                 self.answering(),
                 closing(self.pictures),
                 Repeating(self.pictures.end_idle, IDLE_CHECK_SECONDS),
+                self.monitor.running(),
+                Repeating(self.readiness.look_at_disk, LOOK_SECONDS),
+                Repeating(self.readiness.inspector.inspect, INSPECT_SECONDS),
                 Repeating(lambda: self.monitor.cache_holds(*self.models.tidy()), 0.5),
                 Repeating(self.predictions.traffic.flush, traffic.FLUSH_SECONDS, at_end=True),
                 Repeating(self._sweep, orphans.GRACE_SECONDS),
@@ -81,18 +88,3 @@ class Services:
         if self.dispatcher.is_leading:
             self.outcomes.expire()
             self.retention.prune(EXPIRY_SECONDS)
-
-    def why_not_ready(self, only_predict: bool = False) -> str | None:
-        if self.dispatcher.is_draining:
-            return "The server is stopping."
-        if only_predict:
-            return None
-        try:
-            self.storage.revision()
-            self.storage.files.inputs.check()
-            self.storage.files.artifacts.check()
-        except BunruiError as error:
-            return error.detail
-        if not self.dispatcher.pool_is_alive():
-            return "The training process is not running yet, or has no Dask worker."
-        return None

@@ -51,7 +51,7 @@ def probe_routes(services: Services) -> APIRouter:
     @router.get("/health/ready")
     async def server_ready() -> dict[str, bool]:
         """Ready to predict."""
-        if reason := services.why_not_ready(only_predict=True):
+        if reason := services.readiness.why_not_ready(only_predict=True):
             raise HttpError(503, "not_ready", reason)
         return {"ready": True}
 

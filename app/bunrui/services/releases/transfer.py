@@ -43,7 +43,7 @@ def import_version(
 
     model, report, source = read_model(upload, request.features)
     artifact = ArtifactStore(storage.files.artifacts).save(state_of(model))
-    with storage.change() as connection:
+    with storage.files.artifacts.awaiting_row(artifact.key), storage.change() as connection:
         stored = report.model_dump_json()
         version_id, number = add_version(
             connection, request.name, stored, artifact, imported=source
