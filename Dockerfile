@@ -22,6 +22,6 @@ RUN bunrui compile
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=90s \
-    CMD ["python", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', os.environ['BUNRUI_PORT']); c.request('GET', '/health/ready'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', os.environ['BUNRUI_PORT']); c.request('GET', '/health/ready?only=predict'); raise SystemExit(c.getresponse().status != 200)"]
 ENTRYPOINT ["bunrui"]
 CMD ["serve"]

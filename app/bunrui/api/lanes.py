@@ -96,9 +96,10 @@ class Lanes:
         for lane in (lane for lane in self.sides if weight <= lane.most_bytes):
             order = Parcel((handler, sent.without_file(), arguments, lane.most_seconds), sent.file)
             with suppress(calls.TooLongHereError):
-                (result, counts), file = await lane.processes.exchange(_handle, order)
+                (result, traffic, figures), file = await lane.processes.exchange(_handle, order)
                 break
-        self.services.predictions.traffic.absorb(counts)
+        self.services.predictions.traffic.absorb(traffic)
+        self.services.monitor.absorb(figures)
         if file is None:
             return result
         return StreamingResponse(_pieces(file), result.status_code, result.headers)
@@ -151,4 +152,4 @@ def _handle(services: Services, order: Parcel) -> Parcel:
             (file := tempfile.TemporaryFile()).write(result.body)  # noqa: SIM115
             file.flush()
         result.body = b""
-    return Parcel((result, services.predictions.traffic.take()), file)
+    return Parcel((result, services.predictions.traffic.take(), services.monitor.take()), file)

@@ -1,4 +1,3 @@
-import resource
 from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Annotated, Any
@@ -55,6 +54,8 @@ def serve(
 
 def _allow_many_connections() -> None:
     """The usual soft limit of 1,024 open files is there for select(), which we do not call."""
+    import resource
+
     with suppress(ValueError):  # macOS names a hard limit that it does not allow
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

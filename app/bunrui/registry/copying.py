@@ -98,7 +98,7 @@ def _copy_sqlite(original: Path, copy: Path) -> None:
         ):
             source.backup(target)
     except sqlite3.Error as error:
-        raise StorageError(f"{original} cannot be read: {error}.") from error
+        raise StorageError(f"{original} cannot be copied to {copy}: {error}.") from error
 
 
 def _copy(

@@ -50,7 +50,7 @@ class Services:
 
     @contextmanager
     def answering(self) -> Iterator[None]:
-        """All that a side process needs. It hands its traffic counts to its worker."""
+        """All that a side process needs. It hands its counts to its worker."""
         with (
             closing(self.storage.database),
             Repeating(self.models.watch.poll, watch.POLL_SECONDS),

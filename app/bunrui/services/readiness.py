@@ -1,5 +1,7 @@
 """What is wrong with this server, for its probes, its metrics and its log."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from bunrui.errors import BunruiError, StorageError, count, quote
@@ -20,14 +22,16 @@ class Readiness:
         self.watch = inspector.models.watch
         self.storage = self.watch.storage
         self._disk: Figures = {}
+        self._threads = ThreadPoolExecutor(4, "readiness")  # which no other request can fill
 
-    def why_not_ready(self, only_predict: bool = False) -> str | None:
+    async def why_not_ready(self, only_predict: bool) -> str | None:
         """It names no model, as it is told to callers without a key."""
         if self.dispatcher.is_draining:
             return "The server is stopping."
         if only_predict:
             return None
-        reasons = self._storage_fault(), self._damage(), self.dispatcher.why_unable()
+        fault = await asyncio.wrap_future(self._threads.submit(self._storage_fault))
+        reasons = fault, self._damage(), self.dispatcher.why_unable()
         return " ".join(filter(None, reasons)) or None
 
     def _storage_fault(self) -> str | None:

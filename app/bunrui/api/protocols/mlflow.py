@@ -11,8 +11,8 @@ from bunrui.api.answers import answer_headers, json_response
 from bunrui.api.body_stream import Sent, media_type
 from bunrui.api.documentation import INVOCATION_EXAMPLES, request_body
 from bunrui.api.lanes import Lanes
-from bunrui.api.problems import HttpError
 from bunrui.api.protocols.rows import is_numbered, rows_table, usable_names
+from bunrui.api.routes.health import readiness
 from bunrui.api.routes.parameters import ModelName
 from bunrui.data.schema import Schema
 from bunrui.data.spelling import is_number
@@ -34,9 +34,7 @@ def mlflow_probe_routes(services: Services) -> APIRouter:
     @router.get("/health")
     async def mlflow_health() -> dict[str, bool]:
         """MLflow's other name for `/ping`: ready to predict."""
-        if reason := services.why_not_ready(only_predict=True):
-            raise HttpError(503, "not_ready", reason)
-        return {"ready": True}
+        return await readiness(services)
 
     @router.get("/version", response_class=PlainTextResponse)
     async def mlflow_version() -> str:

@@ -9,7 +9,6 @@ from bunrui.api import bodies
 from bunrui.api.body_stream import Sent
 from bunrui.api.documentation import INFER_EXAMPLES, request_body
 from bunrui.api.lanes import Lanes
-from bunrui.api.problems import HttpError
 from bunrui.api.protocols.inference import (
     metadata_of,
     response_of,
@@ -17,6 +16,7 @@ from bunrui.api.protocols.inference import (
     wanted_fields,
     with_json,
 )
+from bunrui.api.routes.health import readiness
 from bunrui.api.routes.parameters import ModelName, Version
 from bunrui.api.security import header
 from bunrui.errors import InputError
@@ -51,9 +51,7 @@ def probe_routes(services: Services) -> APIRouter:
     @router.get("/health/ready")
     async def server_ready() -> dict[str, bool]:
         """Ready to predict."""
-        if reason := services.readiness.why_not_ready(only_predict=True):
-            raise HttpError(503, "not_ready", reason)
-        return {"ready": True}
+        return await readiness(services)
 
     return router
 

@@ -8,6 +8,12 @@ from bunrui.services.container import Services
 from bunrui.services.monitoring import Monitor
 
 
+async def readiness(services: Services, only_predict: bool = True) -> dict[str, bool]:
+    if reason := await services.readiness.why_not_ready(only_predict):
+        raise HttpError(503, "not_ready", reason)
+    return {"ready": True}
+
+
 def health_routes(services: Services) -> APIRouter:
     router = APIRouter(tags=["Health"])
 
@@ -17,21 +23,19 @@ def health_routes(services: Services) -> APIRouter:
         return {"live": True}
 
     @router.get("/health/ready")
-    def ready(
+    async def ready(
         only: Annotated[
             Literal["predict"] | None,
             Query(description="For a load balancer: loaded models serve through an outage."),
         ] = None,
     ) -> dict[str, bool]:
         """The registry, the disk, the versions in use and the trainer all work; otherwise 503."""
-        if reason := services.readiness.why_not_ready(only_predict=only is not None):
-            raise HttpError(503, "not_ready", reason)
-        return {"ready": True}
+        return await readiness(services, only_predict=only is not None)
 
     @router.get("/ping")
     async def ping() -> dict[str, bool]:
         """MLflow's probe: ready to predict."""
-        return ready("predict")
+        return await readiness(services)
 
     return router
 

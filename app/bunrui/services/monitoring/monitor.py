@@ -84,7 +84,17 @@ class Monitor:
             figures["registry_up",] = 0
         return as_text(figures)
 
-    def _count(self, series: Series, number: int) -> None:
+    def take(self) -> Figures:
+        """What was counted since the last time, to be reported or absorbed by another process."""
+        with self._adding:
+            added, self._added = self._added, {}
+        return added
+
+    def absorb(self, added: Figures) -> None:
+        for series, number in added.items():
+            self._count(series, number)
+
+    def _count(self, series: Series, number: float) -> None:
         with self._adding:
             self._added[series] = self._added.get(series, 0) + number
 
@@ -95,8 +105,7 @@ class Monitor:
 
     def _report(self) -> Report:
         with self._reporting:
-            with self._adding:
-                added, self._added = self._added, {}
+            added = self.take()
             for key, parts in self._requests.copy().items():
                 now, before = parts.copy(), self._reported.get(key) or [0.0] * len(parts)
                 if now != before:
