@@ -1,6 +1,5 @@
 """From a CSV file to the matrix that a learner gets, beside pandas reading it."""
 
-import gzip
 import tempfile
 from pathlib import Path
 
@@ -11,10 +10,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.measure import Table, in_new_process, timed
+from benchmarks.small_inputs import refusing, scoring
 from bunrui.data.encoder import Encoder
 from bunrui.data.readers import Expected, read_file
 from bunrui.data.selection import select
-from bunrui.errors import InputError
 from bunrui.schemas.training import TableOptions
 
 
@@ -27,13 +26,6 @@ def write_table(path, rows):
 def encoded(path):
     data = select(read_file(path, TableOptions(), Expected()), TableOptions(), "vector")
     return Encoder.fit(data.cells, data.schema, "standard")[1].nbytes / 2**20
-
-
-def refused(path):
-    try:
-        encoded(path)
-    except InputError as error:
-        return error.code
 
 
 def once(action, path):
@@ -59,22 +51,8 @@ def reading(path):
     return table
 
 
-def refusing(path):
-    table = Table("Refusing a file past a limit", "File", "Seconds", "Memory added (MB)")
-    for name, content in {
-        "gzip of 4 GB": gzip.compress(b"1,2\n" * 2**22) * 256,
-        "25,000,000 rows": b"1,2\n" * 25_000_000,
-        "one line of 200 MB": b"1," * 100_000_000,
-        "a cell of 100 MB": b'a,label\n1,"' + b"long\n" * 20_000_000,
-    }.items():
-        path.write_bytes(content)
-        (before, times, code), peak = in_new_process(once, refused, path)
-        table.row(name, times, peak - before)
-        table.expect(code in ("too_large", "malformed_file"), f"refusing {name}")
-    return table
-
-
 def run():
     with tempfile.TemporaryDirectory() as directory:
         yield reading(Path(directory, "table.csv"))
         yield refusing(Path(directory, "table.csv"))
+        yield scoring()

@@ -199,7 +199,7 @@ def test_a_statistics_files_labels_dates_and_times():
 @pytest.mark.parametrize("form", STATS_FORMS)
 def test_a_statistics_file_has_a_limit_and_needs_its_extra(form, monkeypatch):
     file = STATS_FORMS[form](FRAME)
-    monkeypatch.setattr(stats_reader, "MAX_VARIABLE_CELLS", 7)
+    monkeypatch.setattr(stats_reader, "MAX_VALUES", 7)
     assert refusal(read, file).code == "too_large"
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     assert "stats extra" in refusal(read, file).detail

@@ -9,7 +9,6 @@ import pytest
 from scipy import sparse
 
 from bunrui.data import limits
-from bunrui.data.readers import text
 from bunrui.errors import InputError
 from tests.data.forms import FORMS, STATS_FORMS, zipped
 from tests.training import Trained, refusal
@@ -93,8 +92,7 @@ def test_limits_on_rows_and_expansion(monkeypatch):
     file = b"a,label\n" + b"1,x\n2,y\n" * 500
     monkeypatch.setattr(limits, "MAX_ROWS", 999)
     assert "more than 999 rows" in refusal(Trained, file=file).detail
-    for module in (limits, text):
-        monkeypatch.setattr(module, "MAX_EXPANDED_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_EXPANDED_BYTES", 100)
     packed = [FORMS[form](FRAME) for form in ("xlsx", "xls", "ods", "parquet")]
     for content in (
         gzip.compress(file),

@@ -31,7 +31,7 @@ def test_the_size_counted_is_what_the_allocator_saw(tmp_path, algorithm):
 
     def use(version):
         model = cache.get("model", version).model
-        model.decide(cells), model.best(cells), model.novelty
+        model.decide(cells), model.labels_of(model.encoded(cells)), model.novelty
         gc.collect()
         return cache.tidy()[1]
 

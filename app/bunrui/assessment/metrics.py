@@ -1,7 +1,7 @@
 """How good some predictions are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -139,8 +139,13 @@ def metrics_of(
     worth: float | None = None,
     costs: Array | None = None,
     weights: Array | None = None,
+    ranking: Callable[[Metric], float | None] | None = None,
 ) -> Metrics:
-    """`worth` is what each row counts for in the interval, if they are not independent."""
+    """`worth` is what each row counts for in the interval, if they are not independent.
+
+    Given the `ranking` metrics, only each row's probability of its own class is read.
+    """
+    ranking = ranking or (lambda of: ranking_quality(of, probabilities, targets, positive, weights))
     width, right = len(classes), targets == predicted
     total, precision, recall, f1 = _by_class(targets, predicted, width, weights)
     rows, accuracy = (
@@ -160,10 +165,8 @@ def metrics_of(
         baseline_accuracy=total.max() / total.sum(),
         balanced_accuracy=recall[rows > 0].mean(),
         f1=quality("f1", *given),
-        roc_auc=ranking_quality("roc_auc", probabilities, targets, positive, weights),
-        average_precision=ranking_quality(
-            "average_precision", probabilities, targets, positive, weights
-        ),
+        roc_auc=ranking("roc_auc"),
+        average_precision=ranking("average_precision"),
         log_loss=log_loss(probabilities, targets, weights),
         cost=None if costs is None else -quality("cost", *given),
         baseline_cost=None if costs is None else (total @ costs).min() / total.sum(),

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from bunrui.data.json_table import levels_of
-from bunrui.data.limits import MAX_COLUMNS
+from bunrui.data.limits import check_width
 from bunrui.data.spelling import DecimalMark
 from bunrui.data.table import EmptyTableError, Levels, Table
-from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.fields import LARGEST
 
@@ -19,8 +18,7 @@ class ArrayTable(Table):
         """`columns` are of numbers, booleans or objects; a matrix comes transposed."""
         if not len(columns) or not len(columns[0]):
             raise EmptyTableError("There are no rows.")
-        if len(columns) > MAX_COLUMNS:
-            raise InputError(f"A row may have at most {MAX_COLUMNS:,} cells.", code="too_large")
+        check_width(len(columns))
         self.columns, self.header = columns, header
         self.size, self.width = len(columns[0]), len(columns)
 

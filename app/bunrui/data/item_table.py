@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from bunrui.data.json_table import VectorTable, levels_of
+from bunrui.data.limits import check_items
 from bunrui.data.table import Levels
 from bunrui.errors import InputError
 
@@ -21,8 +22,7 @@ class ItemTable(VectorTable):
         if not items:
             raise InputError("The file has no rows.", code="no_rows")
         names = list(dict.fromkeys(name for record in fields for name in record))
-        if len(names) * len(items) > 50_000_000:
-            raise InputError("The records have too many different fields.", code="too_large")
+        check_items(len(items), len(names) * len(items))
         super().__init__([[record.get(n) for n in names] for record in fields], len(names), names)
         self.own_items, self._where, self._labels = items, where, labels
 

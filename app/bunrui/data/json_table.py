@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bunrui.data.limits import MAX_COLUMNS
+from bunrui.data.limits import MAX_COLUMNS, check_width
 from bunrui.data.spelling import DecimalMark
 from bunrui.data.table import EmptyTableError, Levels, Table
 from bunrui.errors import InputError, count, quote
@@ -30,8 +30,7 @@ def json_table(rows: Rows, columns: list[str] | None = None, *, complete: bool =
     if not isinstance(rows[0], list):
         vectors = [[row] for row in rows]
     width = len(vectors[0]) if columns is None else len(columns)
-    if width > MAX_COLUMNS:
-        raise InputError(f"A row may have at most {MAX_COLUMNS:,} cells.", code="too_large")
+    check_width(width)
     if set(map(len, vectors)) != {width}:
         at = next(at for at, row in enumerate(vectors) if len(row) != width)
         expected = "row 1 has" if columns is None else "columns names"

@@ -214,13 +214,18 @@ class Schema:
         positions: Sequence[int],
         warnings: list[str],
         date_order: DateOrder | None = None,
+        to_score: bool = False,
     ) -> Cells:
+        """Rows `to_score` may stay sparse, as they are encoded a piece at a time."""
         codes = np.empty((table.size, len(self.levels)), np.intp)
         if self.kind in STRUCTURES:
             return Cells(read_items(table, self.kind, positions), codes)
         table.known_as = positions, self.names
         if self._only_numbers:
-            return Cells(self._numbers(table, positions, date_order), codes)
+            kept = table.sparse_numbers(positions) if to_score and self._number_forms[1] else None
+            return Cells(
+                self._numbers(table, positions, date_order) if kept is None else kept, codes
+            )
         for column, slot in enumerate(self.category_slots):
             given = table.levels(positions[slot])
             found = [*map(self.lookups[column].code, [*given.values, ""])]

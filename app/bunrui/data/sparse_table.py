@@ -8,7 +8,7 @@ import numpy as np
 from bunrui.data.spelling import DecimalMark
 from bunrui.data.table import Levels, Table
 from bunrui.errors import InputError, quote
-from bunrui.numerics.arrays import Matrix
+from bunrui.numerics.arrays import BATCH_CELLS, Matrix
 from bunrui.schemas.rows import ColumnType
 
 _NARROW, _DENSE_CELLS, _DENSE_SHARE = 1000, 100_000_000, 0.25
@@ -24,10 +24,18 @@ class SparseTable(Table):
     def declared(self, position: int) -> ColumnType:
         return "number"
 
-    def plain_numbers(self, positions: Sequence[int], usual: DecimalMark | None = None) -> Matrix:
+    def _columns(self, positions: Sequence[int]) -> Matrix:
         if (last := max(positions, default=-1)) >= self.matrix.shape[1]:
             raise InputError(f"Column {quote(self.names[last])} is not numbers.", code="bad_cell")
-        chosen = self.matrix[:, list(positions)]
+        return self.matrix[:, list(positions)]
+
+    def sparse_numbers(self, positions: Sequence[int]) -> Matrix | None:
+        cells = self.size * len(positions)
+        worthwhile = cells > BATCH_CELLS and self.matrix.nnz < _DENSE_SHARE * cells
+        return self._columns(positions) if worthwhile else None
+
+    def plain_numbers(self, positions: Sequence[int], usual: DecimalMark | None = None) -> Matrix:
+        chosen = self._columns(positions)
         cells = self.size * len(positions)
         narrow = len(positions) <= _NARROW and cells <= _DENSE_CELLS
         return chosen.toarray() if narrow or chosen.nnz >= _DENSE_SHARE * cells else chosen

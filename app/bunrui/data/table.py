@@ -79,6 +79,10 @@ class Table(ABC):
         `usual` is the decimal mark to assume if the table shows none.
         """
 
+    def sparse_numbers(self, positions: Sequence[int]) -> Matrix | None:
+        """Those columns without their zeros, if the source has them so and they are many."""
+        return None
+
     def declared(self, position: int) -> ColumnType | None:
         """The type that the source itself gives a column."""
         return None

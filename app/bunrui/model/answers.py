@@ -1,5 +1,7 @@
 """What a prediction says about each row, beyond the class with the largest score."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,43 +9,110 @@ import numpy as np
 from bunrui.data.schema import Cells
 from bunrui.data.table import Table
 from bunrui.errors import InputError, quote_all
+from bunrui.kernels.items import Items
 from bunrui.model.explanations import Explainer
-from bunrui.model.model import Model
+from bunrui.model.model import Encoded, Model, gathered
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.prediction import PredictRequest
 
+MOST_NUMBERS = 10_000_000
+"""In a server's answer, unless the rows that were sent hold over half as many."""
+
+
+def check_threshold(model: Model, threshold: float | None) -> None:
+    if threshold is not None and len(model.classes) > 2:
+        raise InputError(f"threshold needs two classes, and the model has {len(model.classes)}.")
+
+
+def _check_answer(numbers: int, cells: Cells, remedy: str) -> None:
+    if numbers <= MOST_NUMBERS:
+        return
+    numeric = cells.size if isinstance(cells.numbers, Items) else cells.numbers.size
+    sent = numeric + cells.codes.size + sum(text.size for text in cells.texts)
+    if numbers > (most := max(MOST_NUMBERS, 2 * sent)):
+        detail = f"The answer would hold more than {most:,} values; {remedy}."
+        raise InputError(detail, code="too_large")
+
 
 class Need(NamedTuple):
-    """What a request needs worked out. Requests with the same need can be scored together."""
+    """What a request needs kept of each row. Requests with the same need can be scored together."""
 
-    scores: bool
-    probabilities: bool
-    threshold: float | None
+    scores: bool = False
+    probabilities: bool = False
+    threshold: float | None = None
     evidence: bool = False
     """What probabilities can be made from later, unless they are made now."""
+    certainty: bool = False
+    """The probability of the label alone."""
+    coverage: float | None = None
+    """That of the sets, if they are wanted."""
+    bounded: bool = True
+    """Whether to refuse an answer that is far larger than its rows."""
 
     @classmethod
     def of(cls, model: Model, request: PredictRequest) -> "Need":
-        if request.threshold is not None and len(model.classes) > 2:
-            raise InputError(
-                f"threshold needs two classes, and the model has {len(model.classes)}."
-            )
-        cuts = request.threshold, request.min_probability, model.decision.overrides_scores or None
-        shares = cuts != (None, None, None) or not {"probabilities", "sets"}.isdisjoint(
-            request.include
+        check_threshold(model, request.threshold)
+        include = request.include
+        return cls(
+            "scores" in include,
+            "probabilities" in include,
+            request.threshold,
+            certainty=request.min_probability is not None,
+            coverage=request.coverage if "sets" in include else None,
         )
-        return cls(bool(request.include), shares, request.threshold)
 
     def outputs(self, model: Model, cells: Cells) -> dict[str, Array]:
-        if self.probabilities:
-            found = model.decide(cells, self.threshold)
-            return dict(zip(("scores", "chosen", "probabilities"), found, strict=True))
+        """Arrays with one entry a row. All else is dropped as soon as its piece is scored."""
+        each = len(model.classes) * (self.scores + (self.probabilities or self.evidence))
+        if self.bounded and cells.size * each > MOST_NUMBERS:
+            remedy = f"scores, probabilities and ids each take {len(model.classes):,} a row"
+            _check_answer(cells.size * each, cells, f"{remedy}, so send fewer rows at a time")
+        pieces = self._pieces(model, cells)
+        first = next(pieces)
+        if len(first["chosen"]) == cells.size:
+            return first
+        arrays = (list(piece.values()) for piece in chain([first], pieces))
+        return dict(zip(first, gathered(arrays, cells.size), strict=True))
+
+    def _pieces(self, model: Model, cells: Cells) -> Iterator[dict[str, Array]]:
+        least = None if self.coverage is None else _least_probabilities(model, self.coverage)[0]
+        members = 0
+        for rows, at in model.pieces(cells):
+            found = self._scored(model, rows, at)
+            if least is not None:
+                found["sets"] = _sets(model, found["probabilities"], least)
+                members += sum(map(len, found["sets"])) * self.bounded
+                _check_answer(members, cells, "lower coverage, or send fewer rows at a time")
+            if not (self.probabilities or self.evidence):
+                found.pop("probabilities", None)
+            if not self.scores:
+                found.pop("scores", None)
+            yield found
+
+    def _scored(self, model: Model, rows: Encoded, at: int) -> dict[str, Array]:
+        cuts = self.threshold is not None or model.decision.overrides_scores
+        if cuts or self.probabilities or self.certainty or self.coverage is not None:
+            scores, chosen, shares = model.decided(rows, at, self.threshold)
+            found = {"scores": scores, "chosen": chosen, "probabilities": shares}
+            if self.certainty:
+                found["certainty"] = shares[np.arange(len(chosen)), chosen]
+            return found
         if self.evidence:
-            scores, evidence = model.assess(cells)
+            scores, evidence = model.scorer.assess(rows, at)
             return {"scores": scores, "chosen": scores.argmax(axis=1), "evidence": evidence}
         if self.scores:
-            return {"scores": (scores := model.scores(cells)), "chosen": scores.argmax(axis=1)}
-        return {"chosen": model.best(cells)}
+            scores = model.scorer.scores(rows, at)
+            return {"scores": scores, "chosen": scores.argmax(axis=1)}
+        return {"chosen": model.scorer.best(rows, at)}
+
+
+def bounded_vectors(model: Model, cells: Cells) -> Array:
+    """A projection's, for a server's answer."""
+    if cells.size > 1:
+        each = model.vectors(cells.take(slice(1))).shape[1]
+        remedy = f"a vector has {each:,}, so send fewer rows at a time"
+        _check_answer(cells.size * each, cells, remedy)
+    return model.vectors(cells)
 
 
 def answer_fields(
@@ -78,16 +147,16 @@ def answer_fields(
             "The probabilities are uncalibrated, because the version was not validated."
         )
     if request.min_probability:
-        own = outputs["probabilities"][np.arange(len(chosen)), chosen]
-        rejected += np.flatnonzero(own < request.min_probability).tolist()
+        rejected += np.flatnonzero(outputs["certainty"] < request.min_probability).tolist()
     if "sets" in include:
-        answer["sets"] = _sets(model, outputs["probabilities"], request.coverage, warnings)
+        answer["sets"] = outputs["sets"].tolist()
+        warnings += _coverage_warnings(model, request.coverage)
     if "novelty" in include or request.max_novelty is not None:
         novelty, most = model.novelty.of(cells), request.max_novelty
         rejected += np.flatnonzero(novelty > (1 if most is None else most)).tolist()
         answer |= {"novelty": novelty} if "novelty" in include else {}
     if "explanations" in include or "reasons" in include:
-        why = Explainer(model, table, cells, outputs["scores"], chosen, request.threshold)
+        why = Explainer(model, table, cells, chosen, request.threshold)
         if "explanations" in include:
             answer["explanations"] = why.explanations(shows_rows)
         if "reasons" in include:
@@ -105,22 +174,29 @@ def answer_for(
     warnings: list[str],
     table: Table | None = None,
 ) -> dict[str, Any]:
-    """For one request alone, from a caller who may see everything."""
-    outputs = Need.of(model, request).outputs(model, cells)
+    """For one request alone, from a caller who may see everything and spends its own memory."""
+    outputs = Need.of(model, request)._replace(bounded=False).outputs(model, cells)
     return answer_fields(model, request, table, cells, outputs, warnings, shows_rows=True)
 
 
-def _sets(
-    model: Model, probabilities: Array, coverage: float, warnings: list[str]
-) -> list[list[Any]]:
+def _least_probabilities(model: Model, coverage: float) -> tuple[Array, list[int]]:
     if model.decision.own_probabilities is None:
         raise InputError("sets needs a version that was validated.", code="not_calibrated")
-    least, small = model.decision.least_probabilities(coverage)
-    if small:
-        names = quote_all(model.classes[position] for position in small)
-        warnings.append(f"Classes with too few rows to be covered each on its own: {names}.")
+    return model.decision.least_probabilities(coverage)
+
+
+def _coverage_warnings(model: Model, coverage: float) -> list[str]:
+    if not (small := _least_probabilities(model, coverage)[1]):
+        return []
+    names = quote_all(model.classes[position] for position in small)
+    return [f"Classes with too few rows to be covered each on its own: {names}."]
+
+
+def _sets(model: Model, probabilities: Array, least: Array) -> Array:
+    """A list of labels for each row, likeliest first."""
     inside, order = probabilities >= least * (1 - 1e-7), np.argsort(-probabilities, axis=1)
-    return [
+    sets = (
         [model.classes[position] for position in ranked[included[ranked]].tolist()]
         for ranked, included in zip(order, inside, strict=True)
-    ]
+    )
+    return np.fromiter(sets, object, len(order))

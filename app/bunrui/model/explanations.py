@@ -29,6 +29,7 @@ _NOISE = 1e-10
 class _Batch(NamedTuple):
     span: slice
     rows: Encoded
+    scores: Array
     margins: Margins
 
 
@@ -38,7 +39,6 @@ class Explainer:
         model: Model,
         table: Table | None,
         cells: Cells,
-        scores: Array,
         labels: Array,
         threshold: float | None,
     ) -> None:
@@ -48,9 +48,6 @@ class Explainer:
         # The probabilities of an SVM of several classes come from its duels, not from its scores.
         self._by_evidence = model.decision.overrides_scores and len(model.classes) > 2
         self._by_evidence &= model.sole is not None
-        if self._by_evidence:
-            scores = model.decision.calibration.scores(model.assess(cells)[1])
-        self.scores = scores.astype(float, copy=False)
 
     @cached_property
     def _attribution(self) -> Attribution:
@@ -61,7 +58,7 @@ class Explainer:
         model, explanations = self.model, list[Fields]()
         for batch in self._batches("explanations"):
             # Only rounding can put a row on the wrong side.
-            margins = batch.margins.at(self.scores[batch.span]).clip(min=0).tolist()
+            margins = batch.margins.at(batch.scores).clip(min=0).tolist()
             sides = zip(batch.margins.rivals.tolist(), margins, strict=True)
             found = [{"against": model.classes[at], "margin": margin} for at, margin in sides]
             if model.has_columns_to_explain:
@@ -102,15 +99,20 @@ class Explainer:
         widths = [encoder.width for encoder in model.encoders if not encoder.sparse]
         width = max(len(model.schema.names), len(model.classes), 2000, *widths)
         for span in batches(self.cells.size, width):
-            margins = Margins.of(
-                model.decision, self.threshold, self.scores[span], self.labels[span]
-            )
-            yield _Batch(span, model.encoded(self.cells.take(span)), margins)
+            rows = model.encoded(self.cells.take(span))
+            scores = self._scores(rows, span.start).astype(float, copy=False)
+            margins = Margins.of(model.decision, self.threshold, scores, self.labels[span])
+            yield _Batch(span, rows, scores, margins)
+
+    def _scores(self, rows: Encoded, at: int) -> Array:
+        if self._by_evidence:
+            return self.model.decision.calibration.scores(self.model.scorer.assess(rows, at)[1])
+        return self.model.scorer.scores(rows, at)
 
     def _contributions(self, batch: _Batch, most: int, only_for: bool) -> list[list[Fields]]:
         """The largest first. With `only_for`, none that speaks against the label."""
         attribution, names = self._attribution, self.model.schema.names
-        directions = batch.margins.directions(attribution.start, self.scores[batch.span])
+        directions = batch.margins.directions(attribution.start, batch.scores)
         values = attribution.by_column(batch.rows, directions)
         noise = _NOISE * np.abs(values).sum(axis=1, keepdims=True)
         values[np.abs(values) <= noise] = 0

@@ -1,8 +1,10 @@
 """A schema, weighted members and a decision: from a table to labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +36,34 @@ class Member:
     weight: float = 1.0
     projector: Predictor | None = None
     """A classifier's projection."""
+
+
+class _Alone(NamedTuple):
+    """A predictor whose scores are the model's, with its own shortcuts and evidence."""
+
+    member: Member
+
+    def scores(self, rows: Encoded, at: int) -> Array:
+        return self.member.predictor.scores(rows[self.member.encoder], at)
+
+    def best(self, rows: Encoded, at: int) -> Array:
+        return self.member.predictor.best(rows[self.member.encoder], at)
+
+    def assess(self, rows: Encoded, at: int) -> tuple[Array, Array]:
+        return self.member.predictor.assess(rows[self.member.encoder], at)
+
+
+class _Blend(NamedTuple):
+    members: tuple[Member, ...]
+
+    def scores(self, rows: Encoded, at: int) -> Array:
+        return reduce(np.add, (m.weight * _Alone(m).scores(rows, at) for m in self.members))
+
+    def best(self, rows: Encoded, at: int) -> Array:
+        return self.scores(rows, at).argmax(axis=1)
+
+    def assess(self, rows: Encoded, at: int) -> tuple[Array, Array]:
+        return (scores := self.scores(rows, at)), scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +106,11 @@ class Model:
         """The predictor whose scores are the model's own, if it is no blend."""
         (first, *others) = self.members
         return None if others or first.weight != 1 else first.predictor
+
+    @cached_property
+    def scorer(self) -> _Alone | _Blend:
+        """Scores one piece of encoded rows, given the place of its first row."""
+        return _Alone(self.members[0]) if self.sole else _Blend(self.members)
 
     @property
     def projection(self) -> Predictor | None:
@@ -144,7 +179,8 @@ class Model:
         self, table: Table, date_order: DateOrder | None = None, target: int | None = None
     ) -> tuple[Cells, list[str]]:
         warnings = list(table.notes)
-        cells = self.schema.read(table, self.schema.line_up(table, target), warnings, date_order)
+        positions = self.schema.line_up(table, target)
+        cells = self.schema.read(table, positions, warnings, date_order, to_score=True)
         return cells, warnings + self.gap_warnings(cells)
 
     def gap_warnings(self, cells: Cells) -> list[str]:
@@ -156,64 +192,56 @@ class Model:
         return {encoder: encoder.encode(cells) for encoder in self.encoders}
 
     def scores(self, cells: Cells) -> Array:
-        return self._in_parts(lambda rows, at: (self._scores(rows, at),), cells)[0]
-
-    def best(self, cells: Cells) -> Array:
-        """Each row's class by its scores, which may be quicker to find than they are."""
-        return self._in_parts(lambda rows, at: (self._best(rows, at),), cells)[0]
+        return self._whole(lambda rows, at: (self.scorer.scores(rows, at),), cells)[0]
 
     def assess(self, cells: Cells) -> tuple[Array, ...]:
         """The scores, and the evidence for probabilities."""
-        return self._in_parts(self._assess, cells)
+        return self._whole(self.scorer.assess, cells)
 
     def decide(self, cells: Cells, threshold: float | None = None) -> tuple[Array, ...]:
         """The scores, each row's class, and the probabilities."""
-        return self._in_parts(lambda rows, at: self._decide(rows, at, threshold), cells)
+        return self._whole(lambda rows, at: self.decided(rows, at, threshold), cells)
+
+    def decided(self, rows: Encoded, at: int, threshold: float | None) -> tuple[Array, ...]:
+        """The same, of one piece."""
+        scores, evidence = self.scorer.assess(rows, at)
+        return scores, *self.decision.decide(scores.argmax(axis=1), evidence, threshold)
 
     def labels_of(self, rows: Encoded) -> Array:
-        return (
-            self._best(rows, 0)
-            if not self.decision.overrides_scores
-            else self._decide(rows, 0, None)[1]
-        )
+        if self.decision.overrides_scores:
+            return self.decided(rows, 0, None)[1]
+        return self.scorer.best(rows, 0)
 
     def vectors(self, cells: Cells) -> Array:
         projection, encoder = self.projection, self.encoders[0]
         assert projection is not None
-        return self._in_parts(lambda rows, at: (projection.values(rows[encoder], at),), cells)[0]
+        return self._whole(lambda rows, at: (projection.values(rows[encoder], at),), cells)[0]
 
-    def _scores(self, rows: Encoded, at: int) -> Array:
-        if self.sole:
-            return self.sole.scores(rows[self.encoders[0]], at)
-        return np.sum([m.weight * m.predictor.scores(rows[m.encoder], at) for m in self.members], 0)
+    def pieces(self, cells: Cells) -> Iterable[tuple[Encoded, int]]:
+        """Runs of rows small enough to score at once, each with the place of its first."""
+        width = max(self.width, len(self.classes), min(len(self.classes), 30) ** 2)
+        if cells.size * width <= BATCH_CELLS:
+            return ((self.encoded(cells), 0),)
+        parts = batches(cells.size, width, least=256 if any(e.sparse for e in self.encoders) else 1)
+        return ((self.encoded(cells.take(part)), part.start) for part in parts)
 
-    def _best(self, rows: Encoded, at: int) -> Array:
-        return (
-            self.sole.best(rows[self.encoders[0]], at)
-            if self.sole
-            else self._scores(rows, at).argmax(1)
-        )
-
-    def _assess(self, rows: Encoded, at: int) -> tuple[Array, ...]:
-        return (
-            self.sole.assess(rows[self.encoders[0]], at)
-            if self.sole
-            else (self._scores(rows, at),) * 2
-        )
-
-    def _decide(self, rows: Encoded, at: int, threshold: float | None) -> tuple[Array, ...]:
-        scores, evidence = self._assess(rows, at)
-        return scores, *self.decision.decide(scores.argmax(axis=1), evidence, threshold)
-
-    def _in_parts(
+    def _whole(
         self, compute: Callable[[Encoded, int], tuple[Array, ...]], cells: Cells
     ) -> tuple[Array, ...]:
-        width = max(self.width, min(len(self.classes), 30) ** 2)
-        if cells.size * width <= BATCH_CELLS:
-            return compute(self.encoded(cells), 0)
-        parts = batches(cells.size, width, least=256 if any(e.sparse for e in self.encoders) else 1)
-        results = [compute(self.encoded(cells.take(part)), part.start) for part in parts]
-        return tuple(map(np.concatenate, zip(*results, strict=True)))
+        return tuple(gathered((compute(*piece) for piece in self.pieces(cells)), cells.size))
+
+
+def gathered(pieces: Iterator[Sequence[Array]], size: int) -> Sequence[Array]:
+    """Joins the arrays of each piece as it comes, so that none is ever held twice."""
+    first = next(pieces)
+    if len(first[0]) == size:
+        return first
+    wholes, start = [np.empty((size, *part.shape[1:]), part.dtype) for part in first], 0
+    for piece in chain([first], pieces):
+        for whole, part in zip(wholes, piece, strict=True):
+            whole[start : start + len(part)] = part
+        start += len(piece[0])
+    return wholes
 
 
 def imputation_warnings(schema: Schema, cells: Cells, verb: str = "Imputed") -> list[str]:

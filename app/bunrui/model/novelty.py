@@ -9,7 +9,7 @@ from bunrui.data.encoder import Encoder
 from bunrui.data.schema import Cells
 from bunrui.kernels import parse_kernel
 from bunrui.model.sample import Sample
-from bunrui.numerics.arrays import Array, Matrix, like
+from bunrui.numerics.arrays import Array, Matrix, batches, like
 from bunrui.numerics.neighbours import EuclideanSearch, NeighbourSearch
 
 _NEIGHBOURS = 3
@@ -46,6 +46,10 @@ class Novelty:
         return np.concatenate([np.bincount(n.query, n.distance * n.share) for _, n in found])
 
     def of(self, cells: Cells) -> Array:
+        parts = batches(cells.size, self.encoder.width, least=256 if self.encoder.sparse else 1)
+        return np.concatenate([self._ranks(cells.take(part)) for part in parts])
+
+    def _ranks(self, cells: Cells) -> Array:
         distances = self._summed_distances(self.encoder.encode(cells), self.k) * (1 - 1e-9)
         highest = np.searchsorted(self.usual, distances) / len(self.usual)
         for vocabulary, texts in zip(self.vocabularies, cells.texts, strict=False):

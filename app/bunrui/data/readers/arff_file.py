@@ -1,6 +1,7 @@
 """Weka's ARFF. Its last attribute is the label."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import arff
@@ -8,7 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.data.file_column import Column, moderate, text_levels
-from bunrui.data.limits import check_size
+from bunrui.data.limits import check_size, check_values, check_width
+from bunrui.data.readers.survey import initials, occurrences, survey
+from bunrui.data.readers.text import TextFile
 from bunrui.data.sparse_table import SparseTable
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Levels, Table
@@ -25,14 +28,35 @@ def looks_like_arff(text: str) -> bool:
     return _START.match(text) is not None
 
 
-def read_arff(text: str) -> Table:
-    lines = [_readable(line.strip()) for line in text.split("\n")]
-    rows = [line for line in lines if line and line[0] not in "%@"]
+class _Outline:
+    """What the first characters of the lines show."""
+
+    def __init__(self, file: TextFile) -> None:
+        self.declarations, self.is_sparse = 0, True
+        survey(self._counts(file), self._check)
+
+    def _counts(self, file: TextFile) -> Iterator[tuple[int, int]]:
+        for piece in file.pieces():
+            firsts = initials(piece)
+            rows = firsts.translate(None, b"\n%@")
+            self.declarations += firsts.count(b"@")
+            self.is_sparse &= not rows.strip(b"{")
+            yield len(rows), len(rows) + occurrences(piece, b",")
+
+    def _check(self, rows: int, values: int) -> None:
+        check_width(columns := self.declarations - 2)  # all but @relation and @data
+        if not self.is_sparse:
+            check_size(rows, columns)
+        check_values(rows, values if self.is_sparse else rows * columns)
+
+
+def read_arff(file: TextFile) -> Table:
+    is_sparse = _Outline(file).is_sparse
+    lines = (_readable(line.strip()) for line in file.lines())
     try:
-        is_sparse = bool(rows) and all(row.startswith("{") for row in rows)
-        if not is_sparse:
-            check_size(len(rows), sum(line.startswith("@") for line in lines))
-        parsed = arff.loads("\n".join(lines), return_type=arff.LOD if is_sparse else arff.DENSE)
+        parsed = arff.load(lines, return_type=arff.LOD if is_sparse else arff.DENSE)
+    except InputError:
+        raise
     except (arff.ArffException, ValueError, IndexError) as error:
         cause = shorten(str(error)) if isinstance(error, arff.ArffException) else "A line is wrong."
         line = f" at line {error.line}" if isinstance(error, arff.ArffException) else ""
@@ -43,7 +67,8 @@ def read_arff(text: str) -> Table:
     names, kinds = map(list, zip(*parsed["attributes"], strict=True))
     table = _sparse_table(parsed["data"], names, kinds) if is_sparse else None
     if table is None:
-        check_size(len(rows), len(names))
+        check_size(rows := len(parsed["data"]), len(names))
+        check_values(rows, rows * len(names))
         columns = [_column(parsed["data"], at, kind) for at, kind in enumerate(kinds)]
         table = TextTable(columns, names, ".")
     table.label_column = len(names) - 1

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bunrui.data.file_column import Column, Texts, fill_with_numbers
-from bunrui.data.limits import MAX_CELLS, MAX_ROWS, check_size
+from bunrui.data.limits import MAX_ROWS, check_size, most_rows
 from bunrui.data.readers.body import Body, Row
 from bunrui.data.readers.csv_records import ENDING, SNIFFED_LINES, CsvFile, MalformedError, Record
 from bunrui.data.readers.grid import RaggedError, grid_table, layout_of
 from bunrui.data.readers.layout import Expected, is_comment
+from bunrui.data.readers.survey import LINE_FEED, codes_of, initials, survey
 from bunrui.data.readers.text import TextFile
 from bunrui.data.spelling import MISSING_NUMBERS, decimal_mark
 from bunrui.data.table import Table
@@ -32,8 +33,8 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     sample = _sample(source.records())
     rows = [record.cells for record in sample]
     layout = layout_of(rows, options.header, expected)
-
-    _refuse_too_many_lines(file, layout.width)
+    if file.most_lines > most_rows(layout.width):
+        survey(_counts(source), lambda rows, _: check_size(rows - layout.start, layout.width))
 
     def records() -> Iterator[Record]:
         return islice(source.records(), layout.start, None)
@@ -59,14 +60,22 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     return table
 
 
-def _refuse_too_many_lines(file: TextFile, width: int) -> None:
-    """Counting them is much quicker than reading up to the limit."""
-    likely = file.size * file.head.count("\n") / len(file.head)
-    if likely > min(MAX_ROWS, MAX_CELLS / width):
-        with file.open() as text:
-            check_size(
-                sum(block.count("\n") for block in iter(partial(text.read, 1 << 20), "")) - 1, width
-            )
+def _counts(source: CsvFile) -> Iterator[tuple[int, int]]:
+    """The lines that are not empty and do not start within a quoted cell."""
+    quote, quoted = ord(source.quote), 0
+    before_a_quote = [ord(source.delimiter), LINE_FEED, quote]
+    for piece in source.file.pieces():
+        starts = codes_of(initials(piece, b" \t" + source.delimiter.encode())) != LINE_FEED
+        if quoted or quote in piece:
+            codes = codes_of(b"\n" + piece)
+            quotes = np.flatnonzero(codes == quote)
+            if np.isin(codes[quotes[quoted::2] - 1], before_a_quote, kind="sort").all():
+                feeds = np.flatnonzero(codes == LINE_FEED)[: len(starts)]
+                starts &= np.searchsorted(quotes, feeds) % 2 == quoted
+                quoted = (quoted + len(quotes)) % 2
+            else:  # some are only text, as in 5" nail
+                quoted = 0
+        yield int(np.count_nonzero(starts)), 0
 
 
 def _sample(records: Iterable[Record]) -> list[Record]:

@@ -16,14 +16,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from bunrui.data.limits import MAX_CELL_LENGTH
-from bunrui.data.readers.text import TextFile
+from bunrui.data.readers.text import TextFile, next_line
 from bunrui.errors import InputError
 from bunrui.numerics.threads import spread
 
 SNIFFED_LINES, _LEAST_SNIFFED = 60, 15
 _PIECE, _PIECES_AT_ONCE = 1 << 20, 8
 ENDING = 1 << 16
-_MAX_LINE = 1 << 24
 _DELIMITERS = [",", ";", "\t", "|"]
 _EXCEL_HINT = re.compile(r"sep=([,;|\t])\r?\n", re.IGNORECASE)
 _R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+')
@@ -56,9 +55,7 @@ class _Part(NamedTuple):
 
 
 def _line(text: IO[str]) -> str:
-    if len(line := text.readline(_MAX_LINE)) == _MAX_LINE:
-        raise InputError(f"A line is longer than {_MAX_LINE:,} characters.", code="too_large")
-    return _without_nul(line)
+    return _without_nul(next_line(text))
 
 
 def _without_nul(text: str) -> str:

@@ -3,6 +3,9 @@
 import re
 
 from bunrui.data.item_table import ItemTable
+from bunrui.data.limits import check_items
+from bunrui.data.readers.survey import initials, survey
+from bunrui.data.readers.text import TextFile
 from bunrui.data.table import LABEL_NAMES, Table
 from bunrui.errors import InputError, quote
 
@@ -15,9 +18,15 @@ def looks_like_fasta(text: str) -> bool:
     return _START.match(text[: 1 << 16]) is not None
 
 
-def read_fasta(text: str) -> Table:
+def _counts(piece: bytes) -> tuple[int, int]:
+    firsts = initials(piece)
+    return firsts.count(b">"), len(firsts.translate(None, b"\n;#"))
+
+
+def read_fasta(file: TextFile) -> Table:
+    survey(map(_counts, file.pieces()), check_items)
     records: list[tuple[int, str, list[str]]] = []
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+    for number, line in enumerate(map(str.strip, file.lines()), 1):
         if line.startswith(">"):
             records.append((number, line[1:].strip(), []))
         elif line and not line.startswith((";", "#")):
@@ -34,6 +43,7 @@ def read_fasta(text: str) -> Table:
     plain = not named and all(1 <= len(words) <= 2 for words, _ in headers)
     order = dict.fromkeys(name for _, keyed in headers for name in keyed)
     most = max((len(words) for words, _ in headers), default=0)
+    check_items(len(records), len(records) * (len(order) + min(most, 21)))
     fields = [
         {f"word {at}": (words[:-1] + [""] * most)[at] for at in range(min(most - 1, 20))}
         | dict.fromkeys(order, "")

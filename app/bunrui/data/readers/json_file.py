@@ -1,60 +1,88 @@
 """JSON Lines, or one JSON list of rows."""
 
 import re
+from contextlib import suppress
 from functools import cache
+from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from bunrui.data.json_table import json_table
+from bunrui.data.limits import check_values
+from bunrui.data.readers.json_rows import Lines, Piece, rows_in, without_comments
+from bunrui.data.readers.survey import survey
+from bunrui.data.readers.text import TextFile
 from bunrui.data.table import Table
 from bunrui.errors import InputError
 from bunrui.schemas.findings import invalid
-from bunrui.schemas.rows import Rows
+from bunrui.schemas.rows import NumberRows, Rows
 
-_START = re.compile(r'\s*(?:\{\s*"|\[\s*[\[{]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|$))')
-_COMMENT = re.compile(r"^(?:#|//|```).*", re.MULTILINE)
-_ONE_LIST = re.compile(r"\s*\[\s*[\[{]")
-_CONSTANTS = {"NaN": "null", "Infinity": '"inf"', "-Infinity": '"-inf"'}
+_START = re.compile(rb'\s*(?:\{\s*"|\[\s*[\[{]|\[[^\r\n]*\]\s*(?:[\r\n]\s*\[|$))')
+_CONSTANTS = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 """As Python writes them, though JSON has none."""
-_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|NaN|-?Infinity')
+_STRING_OR_CONSTANT = re.compile(rb'"(?:[^"\\\n]|\\.)*+"?|NaN|-?Infinity')
+_SHAPES = get_args(get_args(Rows)[0])
+"""Vectors of numbers, other vectors, and objects. All of a file's rows must have one."""
 
 
 @cache
-def _adapter() -> TypeAdapter[Rows]:
-    return TypeAdapter(Rows)
+def _adapter(shape: int | None) -> TypeAdapter[Any]:
+    return TypeAdapter(Rows if shape is None else _SHAPES[shape])
 
 
 def looks_like_json(text: str) -> bool:
-    return _START.match(_COMMENT.sub("", text)) is not None
+    return _START.match(without_comments(text.encode())) is not None
 
 
-def read_json(text: str) -> Table:
+def read_json(file: TextFile) -> Table:
     """Writers often leave out a key whose value is missing, so an absent key is a missing cell."""
-    text = _COMMENT.sub("", text)
-    if "NaN" in text or "Infinity" in text:
-        text = _STRING_OR_CONSTANT.sub(lambda found: _CONSTANTS.get(found[0], found[0]), text)
-    if _ONE_LIST.match(text):
-        return json_table(_rows(text, "The file"))
-    lines = text.split("\n")
-    numbered = [(at, line) for at, line in enumerate(lines, 1) if line.strip()]
-    try:
-        rows = _adapter().validate_json("[" + ",".join(line for _, line in numbered) + "]")
-    except ValidationError:
-        rows = []
-    if len(rows) != len(numbered):
-        for at, line in numbered:
-            if len(_rows(f"[{line}]", f"Line {at}")) != 1:
-                raise InputError(f"Line {at} holds more than one row.", code="malformed_file")
-        raise InputError("The lines must all be objects, or all lists.", code="malformed_file")
-    return json_table(rows)
+    source = rows_in(file)
+    survey(source.counts(), check_values)
+    misfits: dict[int, Piece] = {}
+    for shape in range(len(_SHAPES)):
+        rows: list[Any] = [] if shape else NumberRows()
+        for piece in source.pieces():
+            if (more := _parsed(piece.texts, shape)) is None:
+                misfits[len(rows)] = piece
+                break
+            rows += more
+        else:
+            return json_table(rows)
+    for first in sorted(misfits):
+        _refuse_bad_row(source, misfits[first], first)
+    raise InputError("The rows must all be objects, or all lists.", code="malformed_file")
 
 
-def _rows(text: str, where: str) -> Rows:
+def _as_list(texts: list[bytes]) -> bytes:
+    text = b"[" + b",".join(texts) + b"]"
+    if b"NaN" in text or b"Infinity" in text:
+        return _STRING_OR_CONSTANT.sub(lambda found: _CONSTANTS.get(found[0], found[0]), text)
+    return text
+
+
+def _parsed(texts: list[bytes], shape: int) -> list[Any] | None:
+    """Rows that are written alike share one object, as a file that packs well is full of them."""
+    distinct = list(dict.fromkeys(texts))
+    with suppress(ValidationError):
+        rows = _adapter(shape).validate_json(_as_list(distinct))
+        if len(rows) == len(distinct):
+            return list(map(dict(zip(distinct, rows, strict=True)).__getitem__, texts))
+    return None
+
+
+def _refuse_bad_row(source: Lines, piece: Piece, first: int) -> None:
+    for at, text in enumerate(piece.texts):
+        if fault := _fault(text):
+            where = source.where(piece, at, first + at)
+            raise InputError(f"{where} {fault}.", code="malformed_file")
+
+
+def _fault(text: bytes) -> str | None:
     try:
-        return _adapter().validate_json(text)
+        found = len(_adapter(None).validate_json(_as_list([text])))
     except ValidationError as error:
         finding = invalid(error.errors(include_input=False)).findings[0]
-        field = finding["field"].removeprefix("[0]" * (where != "The file")).lstrip(".")
-        why = re.sub(r" at line 1 column \d+", "", finding["message"].replace("the body", "it"))
-        cause = f"at {field}, {why}" if field else why
-        raise InputError(f"{where} cannot be read: {cause}.", code="malformed_file") from None
+        field = finding["field"].removeprefix("[0]").lstrip(".")
+        why = re.sub(r" at line \d+ column \d+", "", finding["message"].replace("the body", "it"))
+        return f"cannot be read: at {field}, {why}" if field else f"cannot be read: {why}"
+    return None if found == 1 else "holds more than one row" if found else "is empty"

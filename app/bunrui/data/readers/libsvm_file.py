@@ -1,16 +1,18 @@
 """LIBSVM's sparse format: `label index:value …`, one row a line."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from bunrui.data.file_column import text_levels
-from bunrui.data.limits import MAX_COLUMNS
+from bunrui.data.file_column import Texts, text_levels
+from bunrui.data.limits import MAX_COLUMNS, check_values
 from bunrui.data.readers.layout import Expected
+from bunrui.data.readers.survey import filled_lines, occurrences, survey
+from bunrui.data.readers.text import TextFile
 from bunrui.data.sparse_table import SparseTable
 from bunrui.data.table import Levels, Table
 from bunrui.errors import InputError, quote
@@ -46,13 +48,55 @@ class _LibsvmTable(SparseTable):
         return self.labels
 
 
-def read_libsvm(text: str, options: ReadOptions, expected: Expected) -> Table:
-    lines = pa.array(text.split("\n"), pa.large_string())
-    lines = pc.utf8_trim_whitespace(pc.replace_substring_regex(lines, r"#.*|\sqid:[0-9]+", ""))
-    numbers = 1 + np.flatnonzero(pc.binary_length(lines).to_numpy())
-    if len(numbers) == 0:
+class _Rows(NamedTuple):
+    lines: Array
+    sizes: Array
+    """How many pairs each has."""
+    index: Array
+    value: Array
+
+
+def read_libsvm(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
+    counts = ((filled_lines(piece, b"#"), occurrences(piece, b":")) for piece in file.pieces())
+    survey(counts, check_values)
+    (lines, sizes, index, value), labels = _all_rows(
+        file, 0 if expected.known else options.first_index or 0
+    )
+    first_index = _first_index(index, options, expected)
+    width = expected.features or int(index.max(initial=first_index)) + 1 - first_index
+    index -= first_index
+    outside = (index < 0) | (index >= width)
+    unknown = len(np.unique(index[outside & (value != 0)]))
+    index[outside], value[outside] = 0, 0
+    ends = np.append(np.int32(0), sizes.cumsum(dtype=np.int32))
+    matrix = sparse.csr_array((value, index, ends), shape=(len(lines), width))
+    matrix.eliminate_zeros()
+    matrix.sort_indices()
+    table = _LibsvmTable(matrix, labels, lines, first_index)
+    if unknown:
+        table.notes = [f"Ignored {unknown:,} of the file's indices, which have no column."]
+    return table
+
+
+def _all_rows(file: TextFile, least_index: int) -> tuple[_Rows, Levels]:
+    parts, line = [], 1
+    for piece in file.pieces():
+        lines = pc.split_pattern(pa.array([piece], pa.string()), "\n").flatten()
+        lines = pc.replace_substring_regex(lines, r"#.*|\sqid:[0-9]+", "")
+        lines = pc.utf8_trim_whitespace(lines)
+        if len(filled := np.flatnonzero(pc.binary_length(lines).to_numpy())):
+            parts.append(_rows(lines.take(filled), (line + filled).astype(np.int32), least_index))
+        line += len(lines) - 1
+    if not parts:
         raise InputError("The file has no rows.", code="no_rows")
-    tokens = pc.utf8_split_whitespace(lines.take(numbers - 1))
+    rows, labels = zip(*parts, strict=True)
+    joined = _Rows(*map(np.concatenate, zip(*rows, strict=True)))
+    return joined, text_levels(pa.chunked_array(labels))
+
+
+def _rows(lines: Texts, numbers: Array, least_index: int) -> tuple[_Rows, Texts]:
+    """With their labels."""
+    tokens = pc.utf8_split_whitespace(lines)
     row, flat = pc.list_parent_indices(tokens).to_numpy(), tokens.flatten()
     firsts = pc.list_element(tokens, 0)
     labelled = pc.invert(pc.match_substring(firsts, ":"))
@@ -74,24 +118,13 @@ def read_libsvm(text: str, options: ReadOptions, expected: Expected) -> Table:
     refuse(np.abs(value) > LARGEST, f"is beyond ±{LARGEST:g}")
     refuse(index > MAX_COLUMNS, f"has an index past the limit of {MAX_COLUMNS:,}")
     refuse(_repeats(row, index), "repeats an index of its line")
-
-    first_index = _first_index(index, options, expected)
-    width = expected.features or int(index.max(initial=first_index)) + 1 - first_index
-    inside = (index >= first_index) & (index < first_index + width)
-    if not expected.known:
-        refuse(~inside, "comes before first_index")
-    cells = (value[inside], (row[inside], index[inside] - first_index))
-    labels = text_levels(pc.if_else(labelled, firsts, ""))
-    matrix = sparse.csr_array(cells, shape=(len(numbers), width))
-    matrix.eliminate_zeros()
-    table = _LibsvmTable(matrix, labels, numbers, first_index)
-    if unknown := len(np.unique(index[~inside & (value != 0)])):
-        table.notes = [f"Ignored {unknown:,} of the file's indices, which have no column."]
-    return table
+    refuse(index < least_index, "comes before first_index")
+    sizes = np.bincount(row, minlength=len(numbers)).astype(np.int32)
+    return _Rows(numbers, sizes, index.astype(np.int32), value), pc.if_else(labelled, firsts, "")
 
 
 def _repeats(row: Array, index: Array) -> Array:
-    keys = row * (MAX_COLUMNS + 1) + index
+    keys = row.astype(np.int64) * (MAX_COLUMNS + 1) + index
     order = np.argsort(keys, kind="stable")
     repeats = np.zeros(len(keys), bool)
     repeats[order[1:]] = np.diff(keys[order]) == 0

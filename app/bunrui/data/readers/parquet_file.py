@@ -7,8 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from bunrui.data.limits import MAX_EXPANDED_BYTES, check_expanded, check_size
+from bunrui.data.limits import check_expanded, check_size, check_values
+from bunrui.data.readers import parser_process
 from bunrui.data.readers.arrow_columns import leaves
+from bunrui.data.readers.isolation import Isolated
 from bunrui.data.readers.layout import Expected
 from bunrui.data.table import LABEL_NAMES, EmptyTableError, Table, loose
 from bunrui.data.text_table import TextTable
@@ -16,6 +18,7 @@ from bunrui.errors import InputError, quote_all
 from bunrui.schemas.rows import ReadOptions
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+_BYTES_AT_ONCE = 1 << 27
 _FIELDS_NAMING_COLUMNS = ("target", "keep", "groups", "order_by", "types", "ignore")
 
 
@@ -70,8 +73,24 @@ def _index_names(schema: Any, asked_for: set[str]) -> list[str]:
     ]
 
 
+def _check_counts(content: Any, about: Any) -> None:
+    """A few bytes can stand for a run of any length, so they say nothing of the table's size."""
+    stated = sum(max(about.row_group(at).num_rows, 0) for at in range(about.num_row_groups))
+    check_size(rows := max(about.num_rows, stated), about.num_columns)
+    columns = [about.schema.column(at) for at in range(about.num_columns)]
+    sizes = dict.fromkeys(range(len(columns)), rows)
+    if lists := [at for at, column in enumerate(columns) if column.max_repetition_level]:
+        footer = content[-8 - int.from_bytes(content[-8:-4], "little") :].to_pybytes()
+        isolated = Isolated(b"PAR1" + footer, "Parquet", len(footer), "leave out its lists")
+        listed = isolated.read(parser_process.parquet_values, lists)
+        check_values(rows, sum(listed))
+        sizes |= zip(lists, listed, strict=True)
+    fixed = (at for at, of in enumerate(columns) if of.physical_type == "FIXED_LEN_BYTE_ARRAY")
+    check_expanded(sum(sizes[at] * columns[at].length for at in fixed))
+
+
 def _bounded_table(content: Any, about: Any) -> Any:
-    check_size(about.num_rows, about.num_columns)
+    _check_counts(content, about)
     # Not by a column chunk's metadata: where that is damaged, Arrow aborts the process.
     sizes = [about.row_group(at).total_byte_size for at in range(about.num_row_groups)]
     check_expanded(sum(sizes))
@@ -89,11 +108,11 @@ def _bounded_table(content: Any, about: Any) -> Any:
 
 
 def _a_few_rows_at_a_time(content: Any, longest_cell: int) -> Any:
-    file, batches, spent = pyarrow.parquet.ParquetFile(content), [], 0
-    for batch in file.iter_batches(min(max(MAX_EXPANDED_BYTES // longest_cell, 256), 1 << 16)):
+    """Measured first, so that nothing is kept of a file that is refused."""
+    file, spent = pyarrow.parquet.ParquetFile(content), 0
+    for batch in file.iter_batches(min(max(_BYTES_AT_ONCE // longest_cell, 32), 1 << 16)):
         check_expanded(spent := spent + batch.nbytes)
-        batches.append(batch)
-    return pa.Table.from_batches(batches, file.schema_arrow).combine_chunks()
+    return file.read().combine_chunks()
 
 
 def _spelt_size(values: Any) -> int:

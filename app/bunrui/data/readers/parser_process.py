@@ -117,6 +117,15 @@ def variables(content: bytes, kind: str, encoding: str | None, most_cells: int) 
     return [(name, list(of), storage[name], labels.get(name, {})) for name, of in columns.items()]
 
 
+def parquet_values(footer: bytes, positions: list[int]) -> list[int]:
+    """How many values each of those columns holds. Where the counts are damaged, Arrow aborts."""
+    import pyarrow.parquet
+
+    about = pyarrow.parquet.read_metadata(io.BytesIO(footer))
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    return [sum(max(group.column(at).num_values, 0) for group in groups) for at in positions]
+
+
 def _limit_memory(size: int) -> None:
     """Where the system can, it refuses an allocation before any of it is spent."""
     with suppress(ImportError, ValueError, OSError):

@@ -4,6 +4,9 @@ import re
 from typing import Any
 
 from bunrui.data.item_table import ItemTable
+from bunrui.data.limits import check_items
+from bunrui.data.readers.survey import occurrences, survey
+from bunrui.data.readers.text import TextFile
 from bunrui.data.table import Table
 from bunrui.errors import InputError
 
@@ -14,7 +17,9 @@ def looks_like_sdf(text: str) -> bool:
     return _COUNTS_LINE.search(text[: 1 << 16]) is not None
 
 
-def read_sdf(text: str) -> Table:
+def read_sdf(file: TextFile) -> Table:
+    counts = ((piece.count(b"$$$$"), occurrences(piece, b"\n")) for piece in file.pieces())
+    survey(counts, check_items)
     try:
         from rdkit import Chem, rdBase
     except ImportError:
@@ -23,7 +28,7 @@ def read_sdf(text: str) -> Table:
 
     supplier, graphs, properties = Chem.SDMolSupplier(), [], []
     with rdBase.BlockLogs():
-        supplier.SetData(text.rstrip() + "\n")
+        supplier.SetData(b"".join(file.pieces()).decode().rstrip() + "\n")
         for number, molecule in enumerate(supplier, 1):
             if molecule is None:
                 raise InputError(

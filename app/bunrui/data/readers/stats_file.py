@@ -6,7 +6,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from bunrui.data.file_column import Column
-from bunrui.data.limits import MAX_VARIABLE_CELLS, check_expanded, check_size
+from bunrui.data.limits import MAX_VALUES, check_expanded, check_size
 from bunrui.data.readers import parser_process
 from bunrui.data.readers.arrow_columns import arrow_column
 from bunrui.data.readers.isolation import Isolated
@@ -27,7 +27,7 @@ def read_stats(file: IO[bytes], kind: str, options: ReadOptions) -> Table:
     content = file.read()
     check_expanded(len(content))
     variables = Isolated(content, kind, len(content), "save it as Parquet or CSV").read(
-        parser_process.variables, kind, options.encoding, MAX_VARIABLE_CELLS
+        parser_process.variables, kind, options.encoding, MAX_VALUES
     )
     if not (variables and variables[0][1]):
         raise EmptyTableError("The file has no rows.")

@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import re
-import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +12,10 @@ from typing import IO
 
 import chardet
 
-from bunrui.data.limits import MAX_EXPANDED_BYTES, check_expanded
-from bunrui.data.table import Upload
+from bunrui.data.limits import MAX_LINE_LENGTH, check_expanded, check_line, check_lines
+from bunrui.data.readers.archive import Stored, open_bytes
+from bunrui.data.readers.survey import occurrences
 from bunrui.errors import InputError, quote
-
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, ValueError)
-"""All that a damaged archive can raise."""
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 _CODE_PAGES = [
@@ -33,8 +30,9 @@ _BLOCK = 1 << 20
 _GZIP = b"\x1f\x8b"
 
 
-def open_bytes(upload: Upload) -> IO[bytes]:
-    return io.BytesIO(upload) if isinstance(upload, bytes) else upload.open("rb")
+def next_line(text: IO[str]) -> str:
+    check_line(len(line := text.readline(MAX_LINE_LENGTH)))
+    return line
 
 
 def _words(sample: bytes) -> bytes:
@@ -55,14 +53,15 @@ def _code_page_that_fits(words: bytes, encoding: str | None) -> str | None:
 
 class TextFile:
     def __init__(
-        self, upload: Upload, encoding: str | None, in_training: str | None = None
+        self, stored: Stored, encoding: str | None, in_training: str | None = None
     ) -> None:
-        self.upload, self.encoding = upload, encoding or "utf_8"
+        self.stored, self.encoding = stored, encoding or "utf_8"
         self.notes: list[str] = []
         sample = self._telling_bytes()
         if encoding is None:
             self._guess(_words(sample), in_training)
-        self.head = self.read(1 << 16)
+        with self.open(newline=None) as text:
+            self.head = text.read(1 << 16)
 
     def _guess(self, words: bytes, in_training: str | None) -> None:
         familiar = _code_page_that_fits(words, in_training)
@@ -85,7 +84,7 @@ class TextFile:
 
     @contextmanager
     def _bytes(self) -> Iterator[IO[bytes]]:
-        with open_bytes(self.upload) as file:
+        with open_bytes(self.stored) as file:
             compressed = file.read(2) == _GZIP
             file.seek(0)
             try:
@@ -95,25 +94,27 @@ class TextFile:
                 raise InputError(detail, code="malformed_file") from error
 
     def _telling_bytes(self) -> bytes:
-        """The lines around the first byte that is not ASCII. This pass also checks the size."""
+        """The lines around the first byte that is not ASCII. This pass also takes the size."""
+        sample, more, self.size, feeds, returns = b"", b"", 0, 0, 0
         with self._bytes() as file:
-            sample = file.read(_BLOCK)
-            while sample.isascii() and (block := file.read(_BLOCK)):
-                check_expanded(file.tell())
-                sample = block
-            sample += (more := file.read(_BLOCK))
-            compressed = isinstance(file, gzip.GzipFile)
-            self.size = (
-                file.seek(MAX_EXPANDED_BYTES + 1) if compressed else file.seek(0, io.SEEK_END)
-            )
-            check_expanded(self.size)
+            while block := file.read(_BLOCK):
+                self.size += len(block)
+                feeds += occurrences(block, b"\n")
+                returns += occurrences(block, b"\r")
+                check_expanded(self.size)
+                check_lines(max(feeds, returns))
+                if not more and sample.isascii():
+                    sample = block
+                elif not more:
+                    more = block
+        sample, self.most_lines = sample + more, feeds + returns + 1
         return sample[: max(map(sample.rfind, b"\r\n"))] if len(more) == _BLOCK else sample
 
     @contextmanager
-    def open(self) -> Iterator[IO[str]]:
+    def open(self, newline: str | None = "") -> Iterator[IO[str]]:
         with self._bytes() as file:
             try:
-                text = io.TextIOWrapper(file, self.encoding, newline="")
+                text = io.TextIOWrapper(file, self.encoding, newline=newline)
                 if text.read(1) != "\ufeff":
                     text.seek(0)
             except (LookupError, ValueError) as error:
@@ -129,7 +130,16 @@ class TextFile:
             code="unknown_encoding",
         )
 
-    def read(self, characters: int = -1) -> str:
-        """With any line end as a line feed."""
-        with self.open() as text:
-            return text.read(characters).replace("\r\n", "\n").replace("\r", "\n")
+    def pieces(self, any_length: bool = False) -> Iterator[bytes]:
+        """Runs of whole lines in UTF-8, with any line end as a line feed.
+
+        With `any_length`, a long line comes in several.
+        """
+        with self.open(newline=None) as text:
+            while piece := text.read(_BLOCK):
+                piece += text.readline(_BLOCK) if any_length else next_line(text)
+                yield piece.encode(errors="replace")
+
+    def lines(self) -> Iterator[str]:
+        for piece in self.pieces():
+            yield from piece.decode().removesuffix("\n").split("\n")

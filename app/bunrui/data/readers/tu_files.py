@@ -1,19 +1,21 @@
 """The TU graph format: several text files in one zip archive, which is never extracted."""
 
-import zipfile
-from typing import IO, Any
+from typing import Any
 
 from bunrui.data.item_table import ItemTable
-from bunrui.data.readers.text import ZIP_ERRORS, TextFile
-from bunrui.data.table import Table
+from bunrui.data.limits import check_items
+from bunrui.data.readers.archive import Member, members
+from bunrui.data.readers.survey import filled_lines, survey
+from bunrui.data.readers.text import TextFile
+from bunrui.data.table import Table, Upload
 from bunrui.errors import InputError, count, quote
 
 _MAX_BYTES = 200 * 2**20
 _PARTS = ("A", "graph_indicator", "graph_labels", "node_labels", "edge_labels")
 
 
-def read_tu(file: IO[bytes]) -> Table:
-    files = _lines_by_part(file)
+def read_tu(archive: Upload) -> Table:
+    files = _lines_by_part(archive)
     for needed in _PARTS[:2]:
         if needed not in files:
             raise InputError(f"The TU files lack NAME_{needed}.txt.", code="malformed_file")
@@ -22,6 +24,7 @@ def read_tu(file: IO[bytes]) -> Table:
     ]
     if set(owners) != set(range(1, len(set(owners)) + 1)):
         raise InputError("graph_indicator must number the graphs from 1 up.", code="malformed_file")
+    check_items(max(owners, default=0), len(owners))
     graphs: list[dict[str, Any]] = [{"nodes": [], "edges": []} for _ in set(owners)]
     places = []
     for owner, label in zip(owners, _labels(files, "node_labels", len(owners)), strict=True):
@@ -38,28 +41,23 @@ def read_tu(file: IO[bytes]) -> Table:
     return ItemTable(graphs, [{}] * len(graphs), lambda row: f"Graph {row + 1}", labels)
 
 
-def _lines_by_part(packed: IO[bytes]) -> dict[str, list[str]]:
-    files: dict[str, list[str]] = {}
-    try:
-        archive, room = zipfile.ZipFile(packed), _MAX_BYTES
-        for member in archive.infolist():
-            name = member.filename.rpartition("/")[2].lower()
-            part = next((p for p in _PARTS if name.endswith(f"_{p.lower()}.txt")), None)
-            if part is None or name.startswith("._"):
-                continue
-            if part in files:
-                raise InputError(f"There is more than one {part} file.", code="malformed_file")
-            if (room := room - member.file_size) < 0:
-                detail = f"The TU files hold more than {_MAX_BYTES >> 20} MB."
-                raise InputError(detail, code="too_large")
-            with archive.open(member) as file:
-                lines = TextFile(file.read(member.file_size), None).read().splitlines()
-            files[part] = [line.strip() for line in lines if line.strip()]
-    except InputError:
-        raise
-    except ZIP_ERRORS as error:
-        raise InputError("The zip archive cannot be read.", code="malformed_file") from error
-    return files
+def _lines_by_part(archive: Upload) -> dict[str, list[str]]:
+    found: dict[str, Member] = {}
+    for member in members(archive):
+        name = member.about.filename.rpartition("/")[2].lower()
+        part = next((p for p in _PARTS if name.endswith(f"_{p.lower()}.txt")), None)
+        if part is None or name.startswith("._"):
+            continue
+        if part in found:
+            raise InputError(f"There is more than one {part} file.", code="malformed_file")
+        found[part] = member
+    if sum(member.about.file_size for member in found.values()) > _MAX_BYTES:
+        raise InputError(f"The TU files hold more than {_MAX_BYTES >> 20} MB.", code="too_large")
+    files = {part: TextFile(member, None) for part, member in found.items()}
+    for part, file in files.items():
+        lines = (filled_lines(piece, b"") for piece in file.pieces())
+        survey(((size * (part == "graph_labels"), size) for size in lines), check_items)
+    return {part: list(filter(None, map(str.strip, of.lines()))) for part, of in files.items()}
 
 
 def _numbers(line: str, how_many: int, part: str, at: int) -> list[int]:

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from bunrui.assessment.metrics import at_threshold, metrics_of
+from bunrui.assessment.metrics import at_threshold
 from bunrui.data.categories import level_codes
-from bunrui.data.labels import class_positions
-from bunrui.data.row_weights import row_weights
 from bunrui.data.sources import require_one_source, source_digest, table_for, with_defaults
 from bunrui.data.table import Table
-from bunrui.data.targets import table_labels, target_position
 from bunrui.errors import InputError, count, quote
+from bunrui.model.answers import check_threshold
+from bunrui.model.marking import Truth, metrics_by_group
 from bunrui.numerics.arrays import Array
 from bunrui.registry.datasets import DatasetStore
 from bunrui.schemas.evaluation import EvaluateRequest, Evaluation, Segment
-from bunrui.schemas.models import Metrics, TrainingReport
+from bunrui.schemas.models import TrainingReport
 from bunrui.schemas.rows import ColumnRef
 from bunrui.services.datasets.reading import manifest_digest, stored_table
 from bunrui.services.releases.exposure import trained_on
@@ -34,6 +33,7 @@ def evaluate(
     if not model.classes:
         detail = f"Model {quote(served.name)} is a projection, which has no labels to score."
         raise InputError(detail, code="not_a_classifier")
+    check_threshold(model, request.threshold)
     if request.dataset:
         manifest = datasets.manifest(request.dataset)
         request, table = (
@@ -44,53 +44,38 @@ def evaluate(
     else:
         sha256 = source_digest(request, upload)
         table = table_for(schema, request, request.rows, upload, request.columns)
-    request = with_defaults(request, schema.label_options)
-    target = target_position(table, request, schema)
-    targets = class_positions(table_labels(table, request, target, model.classes), model.classes)
-    weights = row_weights(table, request, targets >= 0)
-    cells, warnings = model.read(table, request.date_order, target)
-    if unlabelled := int((targets < 0).sum()):
+    truth = Truth.of(table, request, model)
+    cells, warnings = model.read(table, request.date_order, truth.column)
+    if unlabelled := int((truth.targets < 0).sum()):
         warnings.append(f"Left out {count(unlabelled, 'row')} with a missing label.")
-    labelled = targets >= 0 if weights is None else weights > 0
-    seen = trained_on(model, report, cells, sha256) & labelled
+    seen = trained_on(model, report, cells, sha256) & truth.usable
     if model.seen is None and not seen.any():
         warnings.append(
             "The version was imported without its training rows, so they cannot be told apart."
         )
     if seen.any():
         warnings.append(f"The version trained on {count(int(seen.sum()), 'row')}, scored apart.")
-    decision, new = model.decision, np.flatnonzero(labelled & ~seen)
-    if request.threshold is not None and len(model.classes) > 2:
-        raise InputError(f"threshold needs two classes, and the model has {len(model.classes)}.")
+    decision, new = model.decision, np.flatnonzero(truth.usable & ~seen)
     segments = None if request.by is None else _segments(table, request.by, new, len(model.classes))
-    _, predicted, probabilities = model.decide(cells, request.threshold)
-
-    def metrics(method: str, rows: Array) -> Metrics:
-        given = (
-            targets[rows],
-            predicted[rows],
-            probabilities[rows],
-            model.classes,
-            decision.positive,
-        )
-        own = None if weights is None else weights[rows]
-        found = metrics_of(method, *given, costs=decision.costs, weights=own)
-        if decision.positive is not None and {request.threshold, decision.threshold} != {None}:
+    groups = [("training rows", np.flatnonzero(seen)), ("new rows", new)]
+    groups += [("new rows", rows) for _, rows in segments or ()]
+    measured = metrics_by_group(model, cells, truth, groups, request.threshold)
+    if decision.positive is not None and {request.threshold, decision.threshold} != {None}:
+        for found in filter(None, measured):
             found.at_threshold = at_threshold([found], decision.positive)
-        return found
-
+    of_seen, of_new, *of_segments = measured
+    by = [
+        Segment(value=value, rows=len(rows), metrics=found)
+        for (value, rows), found in zip(segments or (), of_segments, strict=True)
+    ]
     return Evaluation(
         model=served.name,
         version=served.version,
-        rows=np.count_nonzero(labelled),
-        metrics=metrics("new rows", new) if len(new) else None,
-        by=None
-        if segments is None
-        else [
-            Segment(value=v, rows=len(of), metrics=metrics("new rows", of)) for v, of in segments
-        ],
+        rows=np.count_nonzero(truth.usable),
+        metrics=of_new,
+        by=None if segments is None else by,
         seen_rows=np.count_nonzero(seen),
-        seen_metrics=metrics("training rows", np.flatnonzero(seen)) if seen.any() else None,
+        seen_metrics=of_seen,
         warnings=warnings,
     )
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from bunrui.assessment.comparison import Answers, compared, gain_interval
 from bunrui.data.folds import fingerprints, row_groups, time_blocks
-from bunrui.data.labels import class_positions, place_among
-from bunrui.data.row_weights import row_weights
+from bunrui.data.labels import place_among
 from bunrui.data.schema import Cells
-from bunrui.data.sources import with_defaults
 from bunrui.data.table import Table
-from bunrui.data.targets import table_labels, target_position
+from bunrui.data.targets import target_position
 from bunrui.errors import InputError, count
 from bunrui.fitting.fits import Result, Scored
+from bunrui.model.answers import Need
+from bunrui.model.marking import Truth
 from bunrui.model.model import Model
 from bunrui.model.sample import kept_of_held_out
 from bunrui.numerics.arrays import Array
@@ -95,7 +95,7 @@ class Incumbent:
         if data.relation.moments is not None and fair.any():
             ours = ours._replace(clusters=time_blocks(data.relation.moments[rows[fair]]))
         _require_enough(ours.targets, ours.clusters, "held-out row", "the same data, or compare_on")
-        theirs = self._answers(report, *self.model.decide(cells.take(rows[fair]))[1:])
+        theirs = self._answers(report, *_answers_of(self.model, cells.take(rows[fair])))
         return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters, ours.weights)
 
     def _on_own_held_out(self, report: TrainingReport, scored: Scored) -> _Paired | None:
@@ -124,12 +124,9 @@ class Incumbent:
         return _Paired(ours.targets, Answers(*ours[2:4]), theirs, ours.clusters, ours.weights)
 
     def _on_exam(self, exam: Exam, report: TrainingReport, model: Model) -> _Paired:
-        table, options = exam.read(), with_defaults(exam.options, model.schema.label_options)
-        target = target_position(table, options, model.schema)
-        labels = table_labels(table, options, target, model.classes)
-        targets, cells = class_positions(labels, model.classes), []
-        weights = row_weights(table, options, targets >= 0)
-        fair, clusters = targets >= 0 if weights is None else weights > 0, None
+        table, options = exam.read(), exam.options
+        target, targets, weights, fair = Truth.of(table, options, model)
+        cells, clusters = [], None
         for version, its_report in [(self.model, self.report), (model, report)]:
             cells.append(own := version.read(table, options.date_order, target)[0])
             relation = version.extent.relation_in(table, options.date_order)
@@ -140,8 +137,8 @@ class Incumbent:
                 clusters = time_blocks(relation.moments)
         assert clusters is not None
         _require_enough(targets[fair], clusters[fair], "labelled row", "another compare_on")
-        theirs = self._answers(report, *self.model.decide(cells[0].take(fair))[1:])
-        ours = Answers(*model.decide(cells[1].take(fair))[1:])
+        theirs = self._answers(report, *_answers_of(self.model, cells[0].take(fair)))
+        ours = _answers_of(model, cells[1].take(fair))
         return _Paired(
             targets[fair], ours, theirs, clusters[fair], None if weights is None else weights[fair]
         )
@@ -204,6 +201,11 @@ class Incumbent:
         return Promotion(
             promoted=promoted, reason=reason, production_version=self.version, comparison=comparison
         )
+
+
+def _answers_of(model: Model, cells: Cells) -> Answers:
+    found = Need(probabilities=True, bounded=False).outputs(model, cells)
+    return Answers(found["chosen"], found["probabilities"])
 
 
 def _are_enough(targets: Array, clusters: Array) -> bool:
