@@ -92,12 +92,12 @@ def _megabytes(field):
 
 
 def _capped(action):
-    """The outcome, the seconds, and the megabytes that the process had before."""
+    """The outcome, the CPU seconds, and the megabytes that the process had before."""
     pa.set_memory_pool(pa.system_memory_pool())  # the usual one reserves what it never uses
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     cap = int(_megabytes("VmData") + MOST_MEGABYTES) << 20
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    before, started = _megabytes("VmRSS"), time.perf_counter()
+    before, started = _megabytes("VmRSS"), time.process_time()
     try:
         action()
         outcome = "answered"
@@ -105,7 +105,7 @@ def _capped(action):
         outcome = error.code
     except MemoryError:
         outcome = "out of memory"
-    return outcome, time.perf_counter() - started, before
+    return outcome, time.process_time() - started, before
 
 
 def _read(path):
@@ -114,7 +114,7 @@ def _read(path):
 
 def refusing(path):
     table = Table(
-        "Refusing a file past a limit", "File", "Size (KB)", "Seconds", "Memory added (MB)"
+        "Refusing a file past a limit", "File", "Size (KB)", "CPU (s)", "Memory added (MB)"
     )
     for name, content in PAST_A_LIMIT.items():
         size = path.write_bytes(content())
@@ -203,7 +203,7 @@ def _score(name):
 
 
 def scoring():
-    table = Table("Scoring many rows", "Request", "Rows", "Outcome", "Seconds", "Memory added (MB)")
+    table = Table("Scoring many rows", "Request", "Rows", "Outcome", "CPU (s)", "Memory added (MB)")
     for name, (_, size, _, expected) in SCORINGS.items():
         (outcome, seconds, before), peak = in_new_process(_score, name)
         table.row(name, f"{size:,}", outcome, seconds, peak - before)

@@ -66,6 +66,7 @@ def test_memory_follows_the_answer(model, monkeypatch):
 
 @pytest.mark.parametrize("include", ["scores", "probabilities", "sets"])
 def test_only_a_server_refuses_a_huge_answer(model, monkeypatch, include):
+    cut_small(monkeypatch)
     monkeypatch.setattr(answers, "MOST_NUMBERS", 1000)
     rows = labelled(200, 1)[0]
     need = Need.of(model.stored, PredictRequest(model="m", include=[include], coverage=0.99))

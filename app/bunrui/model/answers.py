@@ -63,47 +63,48 @@ class Need(NamedTuple):
 
     def outputs(self, model: Model, cells: Cells) -> dict[str, Array]:
         """Arrays with one entry a row. All else is dropped as soon as its piece is scored."""
-        each = len(model.classes) * (self.scores + (self.probabilities or self.evidence))
-        if self.bounded and cells.size * each > MOST_NUMBERS:
+        least = None if self.coverage is None else _least_probabilities(model, self.coverage)[0]
+        if model.is_one_piece(cells):
+            return self._kept(model, model.encoded(cells), 0, least)
+        if self.bounded:
+            each = len(model.classes) * (self.scores + (self.probabilities or self.evidence))
             remedy = f"scores, probabilities and ids each take {len(model.classes):,} a row"
             _check_answer(cells.size * each, cells, f"{remedy}, so send fewer rows at a time")
-        pieces = self._pieces(model, cells)
-        first = next(pieces)
-        if len(first["chosen"]) == cells.size:
-            return first
+        first = next(pieces := self._pieces(model, cells, least))
         arrays = (list(piece.values()) for piece in chain([first], pieces))
         return dict(zip(first, gathered(arrays, cells.size), strict=True))
 
-    def _pieces(self, model: Model, cells: Cells) -> Iterator[dict[str, Array]]:
-        least = None if self.coverage is None else _least_probabilities(model, self.coverage)[0]
+    def _pieces(
+        self, model: Model, cells: Cells, least: Array | None
+    ) -> Iterator[dict[str, Array]]:
         members = 0
         for rows, at in model.pieces(cells):
-            found = self._scored(model, rows, at)
-            if least is not None:
-                found["sets"] = _sets(model, found["probabilities"], least)
-                members += sum(map(len, found["sets"])) * self.bounded
+            found = self._kept(model, rows, at, least)
+            if self.bounded and "sets" in found:
+                members += sum(map(len, found["sets"]))
                 _check_answer(members, cells, "lower coverage, or send fewer rows at a time")
-            if not (self.probabilities or self.evidence):
-                found.pop("probabilities", None)
-            if not self.scores:
-                found.pop("scores", None)
             yield found
 
-    def _scored(self, model: Model, rows: Encoded, at: int) -> dict[str, Array]:
+    def _kept(self, model: Model, rows: Encoded, at: int, least: Array | None) -> dict[str, Array]:
+        """Of one piece. `least` is the probability that each class needs to be in a set."""
         cuts = self.threshold is not None or model.decision.overrides_scores
-        if cuts or self.probabilities or self.certainty or self.coverage is not None:
+        if cuts or self.probabilities or self.certainty or least is not None:
             scores, chosen, shares = model.decided(rows, at, self.threshold)
-            found = {"scores": scores, "chosen": chosen, "probabilities": shares}
+            found = {"chosen": chosen}
+            if self.probabilities or self.evidence:
+                found["probabilities"] = shares
             if self.certainty:
                 found["certainty"] = shares[np.arange(len(chosen)), chosen]
-            return found
-        if self.evidence:
+            if least is not None:
+                found["sets"] = _sets(model, shares, least)
+        elif self.evidence:
             scores, evidence = model.scorer.assess(rows, at)
-            return {"scores": scores, "chosen": scores.argmax(axis=1), "evidence": evidence}
-        if self.scores:
-            scores = model.scorer.scores(rows, at)
-            return {"scores": scores, "chosen": scores.argmax(axis=1)}
-        return {"chosen": model.scorer.best(rows, at)}
+            found = {"chosen": scores.argmax(axis=1), "evidence": evidence}
+        elif self.scores:
+            found = {"chosen": (scores := model.scorer.scores(rows, at)).argmax(axis=1)}
+        else:
+            return {"chosen": model.scorer.best(rows, at)}
+        return found | {"scores": scores} if self.scores else found
 
 
 def bounded_vectors(model: Model, cells: Cells) -> Array:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,54 +15,16 @@ from bunrui.data.relations import Extent
 from bunrui.data.schema import Cells, Schema
 from bunrui.data.table import Table
 from bunrui.errors import InputError, count, quote_all
+from bunrui.model.members import Alone, Blend, Encoded, Member
 from bunrui.model.novelty import Novelty
 from bunrui.model.sample import Sample
-from bunrui.numerics.arrays import BATCH_CELLS, Array, Matrix, batches
+from bunrui.numerics.arrays import BATCH_CELLS, Array, batches
 from bunrui.predictors import Predictor
 from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import DateOrder
 from bunrui.schemas.training import Scale
 
-Encoded = dict[Encoder, Matrix]
-"""The same rows, as each of a model's encoders gives them."""
-
-
-@dataclass(frozen=True, eq=False)
-class Member:
-    encoder: Encoder
-    """Members that want the same encoding share one."""
-    predictor: Predictor
-    weight: float = 1.0
-    projector: Predictor | None = None
-    """A classifier's projection."""
-
-
-class _Alone(NamedTuple):
-    """A predictor whose scores are the model's, with its own shortcuts and evidence."""
-
-    member: Member
-
-    def scores(self, rows: Encoded, at: int) -> Array:
-        return self.member.predictor.scores(rows[self.member.encoder], at)
-
-    def best(self, rows: Encoded, at: int) -> Array:
-        return self.member.predictor.best(rows[self.member.encoder], at)
-
-    def assess(self, rows: Encoded, at: int) -> tuple[Array, Array]:
-        return self.member.predictor.assess(rows[self.member.encoder], at)
-
-
-class _Blend(NamedTuple):
-    members: tuple[Member, ...]
-
-    def scores(self, rows: Encoded, at: int) -> Array:
-        return reduce(np.add, (m.weight * _Alone(m).scores(rows, at) for m in self.members))
-
-    def best(self, rows: Encoded, at: int) -> Array:
-        return self.scores(rows, at).argmax(axis=1)
-
-    def assess(self, rows: Encoded, at: int) -> tuple[Array, Array]:
-        return (scores := self.scores(rows, at)), scores
+__all__ = ["Encoded", "Member", "Model", "gathered", "imputation_warnings"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +69,9 @@ class Model:
         return None if others or first.weight != 1 else first.predictor
 
     @cached_property
-    def scorer(self) -> _Alone | _Blend:
+    def scorer(self) -> Alone | Blend:
         """Scores one piece of encoded rows, given the place of its first row."""
-        return _Alone(self.members[0]) if self.sole else _Blend(self.members)
+        return Alone(self.members[0]) if self.sole else Blend(self.members)
 
     @property
     def projection(self) -> Predictor | None:
@@ -217,12 +178,19 @@ class Model:
         assert projection is not None
         return self._whole(lambda rows, at: (projection.values(rows[encoder], at),), cells)[0]
 
+    @cached_property
+    def _row_cells(self) -> int:
+        return max(self.width, len(self.classes), min(len(self.classes), 30) ** 2)
+
+    def is_one_piece(self, cells: Cells) -> bool:
+        return cells.size * self._row_cells <= BATCH_CELLS
+
     def pieces(self, cells: Cells) -> Iterable[tuple[Encoded, int]]:
         """Runs of rows small enough to score at once, each with the place of its first."""
-        width = max(self.width, len(self.classes), min(len(self.classes), 30) ** 2)
-        if cells.size * width <= BATCH_CELLS:
+        if self.is_one_piece(cells):
             return ((self.encoded(cells), 0),)
-        parts = batches(cells.size, width, least=256 if any(e.sparse for e in self.encoders) else 1)
+        least = 256 if any(encoder.sparse for encoder in self.encoders) else 1
+        parts = batches(cells.size, self._row_cells, least=least)
         return ((self.encoded(cells.take(part)), part.start) for part in parts)
 
     def _whole(
