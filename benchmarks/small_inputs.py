@@ -120,7 +120,8 @@ def refusing(path):
         size = path.write_bytes(content())
         (outcome, seconds, before), peak = in_new_process(_read, path)
         table.row(name, size / 1024, seconds, peak - before)
-        table.expect(outcome in ("too_large", "malformed_file"), f"refusing {name}")
+        expected = "malformed_file" if "a cell of" in name else "too_large"
+        table.expect(outcome == expected, f"refusing {name}")
         table.expect(seconds <= MOST_SECONDS, f"{name} within {MOST_SECONDS} s")
         table.expect(peak - before < MOST_MEGABYTES, f"{name} within {MOST_MEGABYTES} MB")
     return table

@@ -52,8 +52,8 @@ class _Rows(NamedTuple):
     lines: Array
     sizes: Array
     """How many pairs each has."""
-    index: Array
-    value: Array
+    indices: Array
+    values: Array
 
 
 def read_libsvm(file: TextFile, options: ReadOptions, expected: Expected) -> Table:

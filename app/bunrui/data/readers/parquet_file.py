@@ -18,7 +18,7 @@ from bunrui.errors import InputError, quote_all
 from bunrui.schemas.rows import ReadOptions
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
-_BYTES_AT_ONCE = 1 << 27
+_BYTES_AT_ONCE = 1 << 24
 _FIELDS_NAMING_COLUMNS = ("target", "keep", "groups", "order_by", "types", "ignore")
 
 
