@@ -32,9 +32,10 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     source = CsvFile.sniffed(file, options.delimiter)
     sample = _sample(source.records())
     rows = [record.cells for record in sample]
+    # First by what is sure, since the layout of a very wide table takes seconds to find.
+    _check_rows(source, len(rows), min(map(len, rows), default=1))
     layout = layout_of(rows, options.header, expected)
-    if file.most_lines > most_rows(layout.width):
-        survey(_counts(source), lambda rows, _: check_size(rows - layout.start, layout.width))
+    _check_rows(source, layout.start, layout.width)
 
     def records() -> Iterator[Record]:
         return islice(source.records(), layout.start, None)
@@ -58,6 +59,11 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     table.doubtful_marks = "" if decimal else ",." if source.delimiter == ";" else ","
     table.reading = {"delimiter": source.delimiter, "decimal": decimal, **table.reading}
     return table
+
+
+def _check_rows(source: CsvFile, skipped: int, width: int) -> None:
+    if source.file.most_lines - skipped > most_rows(width):
+        survey(_counts(source), lambda rows, _: check_size(rows - skipped, width))
 
 
 def _counts(source: CsvFile) -> Iterator[tuple[int, int]]:
