@@ -1,5 +1,7 @@
 """What a prediction says about each row, beyond the class with the largest score."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,43 +9,111 @@ import numpy as np
 from bunrui.data.schema import Cells
 from bunrui.data.table import Table
 from bunrui.errors import InputError, quote_all
+from bunrui.kernels.items import Items
 from bunrui.model.explanations import Explainer
-from bunrui.model.model import Model
+from bunrui.model.model import Encoded, Model, gathered
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.prediction import PredictRequest
 
+MOST_NUMBERS = 10_000_000
+"""In a server's answer, unless the rows that were sent hold over half as many."""
+
+
+def check_threshold(model: Model, threshold: float | None) -> None:
+    if threshold is not None and len(model.classes) > 2:
+        raise InputError(f"threshold needs two classes, and the model has {len(model.classes)}.")
+
+
+def _check_answer(numbers: int, cells: Cells, remedy: str) -> None:
+    if numbers <= MOST_NUMBERS:
+        return
+    numeric = cells.size if isinstance(cells.numbers, Items) else cells.numbers.size
+    sent = numeric + cells.codes.size + sum(text.size for text in cells.texts)
+    if numbers > (most := max(MOST_NUMBERS, 2 * sent)):
+        detail = f"The answer would hold more than {most:,} values; {remedy}."
+        raise InputError(detail, code="too_large")
+
 
 class Need(NamedTuple):
-    """What a request needs worked out. Requests with the same need can be scored together."""
+    """What a request needs kept of each row. Requests with the same need can be scored together."""
 
-    scores: bool
-    probabilities: bool
-    threshold: float | None
+    scores: bool = False
+    probabilities: bool = False
+    threshold: float | None = None
     evidence: bool = False
     """What probabilities can be made from later, unless they are made now."""
+    certainty: bool = False
+    """The probability of the label alone."""
+    coverage: float | None = None
+    """That of the sets, if they are wanted."""
+    bounded: bool = True
+    """Whether to refuse an answer that is far larger than its rows."""
 
     @classmethod
     def of(cls, model: Model, request: PredictRequest) -> "Need":
-        if request.threshold is not None and len(model.classes) > 2:
-            raise InputError(
-                f"threshold needs two classes, and the model has {len(model.classes)}."
-            )
-        cuts = request.threshold, request.min_probability, model.decision.overrides_scores or None
-        shares = cuts != (None, None, None) or not {"probabilities", "sets"}.isdisjoint(
-            request.include
+        check_threshold(model, request.threshold)
+        include = request.include
+        return cls(
+            "scores" in include,
+            "probabilities" in include,
+            request.threshold,
+            certainty=request.min_probability is not None,
+            coverage=request.coverage if "sets" in include else None,
         )
-        return cls(bool(request.include), shares, request.threshold)
 
     def outputs(self, model: Model, cells: Cells) -> dict[str, Array]:
-        if self.probabilities:
-            found = model.decide(cells, self.threshold)
-            return dict(zip(("scores", "chosen", "probabilities"), found, strict=True))
-        if self.evidence:
-            scores, evidence = model.assess(cells)
-            return {"scores": scores, "chosen": scores.argmax(axis=1), "evidence": evidence}
-        if self.scores:
-            return {"scores": (scores := model.scores(cells)), "chosen": scores.argmax(axis=1)}
-        return {"chosen": model.best(cells)}
+        """Arrays with one entry a row. All else is dropped as soon as its piece is scored."""
+        least = None if self.coverage is None else _least_probabilities(model, self.coverage)[0]
+        if model.is_one_piece(cells):
+            return self._kept(model, model.encoded(cells), 0, least)
+        if self.bounded:
+            each = len(model.classes) * (self.scores + (self.probabilities or self.evidence))
+            remedy = f"scores, probabilities and ids each take {len(model.classes):,} a row"
+            _check_answer(cells.size * each, cells, f"{remedy}, so send fewer rows at a time")
+        first = next(pieces := self._pieces(model, cells, least))
+        arrays = (list(piece.values()) for piece in chain([first], pieces))
+        return dict(zip(first, gathered(arrays, cells.size), strict=True))
+
+    def _pieces(
+        self, model: Model, cells: Cells, least: Array | None
+    ) -> Iterator[dict[str, Array]]:
+        members = 0
+        for rows, at in model.pieces(cells):
+            found = self._kept(model, rows, at, least)
+            if self.bounded and "sets" in found:
+                members += sum(map(len, found["sets"]))
+                _check_answer(members, cells, "lower coverage, or send fewer rows at a time")
+            yield found
+
+    def _kept(self, model: Model, rows: Encoded, at: int, least: Array | None) -> dict[str, Array]:
+        """Of one piece. `least` is the probability that each class needs to be in a set."""
+        cuts = self.threshold is not None or model.decision.overrides_scores
+        if cuts or self.probabilities or self.certainty or least is not None:
+            scores, chosen, shares = model.decided(rows, at, self.threshold)
+            found = {"chosen": chosen}
+            if self.probabilities or self.evidence:
+                found["probabilities"] = shares
+            if self.certainty:
+                found["certainty"] = shares[np.arange(len(chosen)), chosen]
+            if least is not None:
+                found["sets"] = _sets(model, shares, least)
+        elif self.evidence:
+            scores, evidence = model.scorer.assess(rows, at)
+            found = {"chosen": scores.argmax(axis=1), "evidence": evidence}
+        elif self.scores:
+            found = {"chosen": (scores := model.scorer.scores(rows, at)).argmax(axis=1)}
+        else:
+            return {"chosen": model.scorer.best(rows, at)}
+        return found | {"scores": scores} if self.scores else found
+
+
+def bounded_vectors(model: Model, cells: Cells) -> Array:
+    """A projection's, for a server's answer."""
+    if cells.size > 1:
+        each = model.vectors(cells.take(slice(1))).shape[1]
+        remedy = f"a vector has {each:,}, so send fewer rows at a time"
+        _check_answer(cells.size * each, cells, remedy)
+    return model.vectors(cells)
 
 
 def answer_fields(
@@ -78,16 +148,16 @@ def answer_fields(
             "The probabilities are uncalibrated, because the version was not validated."
         )
     if request.min_probability:
-        own = outputs["probabilities"][np.arange(len(chosen)), chosen]
-        rejected += np.flatnonzero(own < request.min_probability).tolist()
+        rejected += np.flatnonzero(outputs["certainty"] < request.min_probability).tolist()
     if "sets" in include:
-        answer["sets"] = _sets(model, outputs["probabilities"], request.coverage, warnings)
+        answer["sets"] = outputs["sets"].tolist()
+        warnings += _coverage_warnings(model, request.coverage)
     if "novelty" in include or request.max_novelty is not None:
         novelty, most = model.novelty.of(cells), request.max_novelty
         rejected += np.flatnonzero(novelty > (1 if most is None else most)).tolist()
         answer |= {"novelty": novelty} if "novelty" in include else {}
     if "explanations" in include or "reasons" in include:
-        why = Explainer(model, table, cells, outputs["scores"], chosen, request.threshold)
+        why = Explainer(model, table, cells, chosen, request.threshold)
         if "explanations" in include:
             answer["explanations"] = why.explanations(shows_rows)
         if "reasons" in include:
@@ -105,22 +175,29 @@ def answer_for(
     warnings: list[str],
     table: Table | None = None,
 ) -> dict[str, Any]:
-    """For one request alone, from a caller who may see everything."""
-    outputs = Need.of(model, request).outputs(model, cells)
+    """For one request alone, from a caller who may see everything and spends its own memory."""
+    outputs = Need.of(model, request)._replace(bounded=False).outputs(model, cells)
     return answer_fields(model, request, table, cells, outputs, warnings, shows_rows=True)
 
 
-def _sets(
-    model: Model, probabilities: Array, coverage: float, warnings: list[str]
-) -> list[list[Any]]:
+def _least_probabilities(model: Model, coverage: float) -> tuple[Array, list[int]]:
     if model.decision.own_probabilities is None:
         raise InputError("sets needs a version that was validated.", code="not_calibrated")
-    least, small = model.decision.least_probabilities(coverage)
-    if small:
-        names = quote_all(model.classes[position] for position in small)
-        warnings.append(f"Classes with too few rows to be covered each on its own: {names}.")
+    return model.decision.least_probabilities(coverage)
+
+
+def _coverage_warnings(model: Model, coverage: float) -> list[str]:
+    if not (small := _least_probabilities(model, coverage)[1]):
+        return []
+    names = quote_all(model.classes[position] for position in small)
+    return [f"Classes with too few rows to be covered each on its own: {names}."]
+
+
+def _sets(model: Model, probabilities: Array, least: Array) -> Array:
+    """A list of labels for each row, likeliest first."""
     inside, order = probabilities >= least * (1 - 1e-7), np.argsort(-probabilities, axis=1)
-    return [
+    sets = (
         [model.classes[position] for position in ranked[included[ranked]].tolist()]
         for ranked, included in zip(order, inside, strict=True)
-    ]
+    )
+    return np.fromiter(sets, object, len(order))
