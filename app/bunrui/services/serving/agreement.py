@@ -14,6 +14,7 @@ from bunrui.data.schema import Cells
 from bunrui.data.spelling import value_text
 from bunrui.data.table import Table
 from bunrui.errors import BunruiError, InputError, UnavailableError
+from bunrui.model.answers import Need
 from bunrui.numerics.arrays import Array
 from bunrui.registry.aliases import Aliases, Tally
 from bunrui.schemas.prediction import PredictRequest
@@ -101,9 +102,13 @@ class Agreements:
             rival.read(table, request.date_order, bare_id_column(request, table, rival.schema))[0]
             for _, request, table, *_ in group
         ]
-        _, theirs, shares = rival.decide(
-            Cells.joined(cells), threshold if len(rival.classes) == 2 else None
+        need = Need(
+            probabilities=any(scored.ids for scored in group),
+            threshold=threshold if len(rival.classes) == 2 else None,
+            bounded=False,
         )
+        found = need.outputs(rival, Cells.joined(cells))
+        theirs, shares = found["chosen"], found.get("probabilities", np.empty(0))
         key, end = (served.name, served.rival.version, served.version), 0
         for scored in group:
             span = slice(end, end := end + len(scored.chosen))

@@ -18,7 +18,7 @@ from bunrui.data.schema import Cells
 from bunrui.data.sources import require_one_source, table_for
 from bunrui.data.table import EmptyTableError, Table
 from bunrui.errors import InputError, count, quote
-from bunrui.model.answers import Need, answer_fields
+from bunrui.model.answers import Need, answer_fields, bounded_vectors
 from bunrui.model.model import Model
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
 from bunrui.schemas.rows import STRUCTURES
@@ -200,7 +200,7 @@ def _transform(served: Served, request: TransformRequest, given: Given) -> dict[
         _, cells, answer = _read(served._replace(model=model), request, given)
     except EmptyTableError:
         return _of_no_rows(served, request, ["vectors"])
-    return answer | {"vectors": np.ascontiguousarray(model.vectors(cells))}
+    return answer | {"vectors": np.ascontiguousarray(bounded_vectors(model, cells))}
 
 
 def _of_no_rows(served: Served, request: ModelRequest, fields: Iterable[str]) -> dict[str, Any]:
