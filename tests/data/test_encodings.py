@@ -49,7 +49,7 @@ def test_a_category_of_hundreds_of_levels_keeps_its_signal(algorithm):
     model, (new, truth) = trained(algorithm, *towns(4000, 0), validation="none"), towns(120, 1)
     assert np.mean(model.labels(records(new)) == truth) > 0.95
     new.loc[0, "town"], new.loc[1, "town"] = "unseen", None
-    check(model.stored, exported(model, "onnx"), new)
+    check(model, new)
     assert labels(imported(exported(model, "bundle")), new) == model.labels(records(new))
     found = model.predict(records(new)[2:3], "explanations")["explanations"][0]
     assert found["contributions"][0]["column"] == "town"

@@ -60,7 +60,7 @@ def test_it_exports_and_imports(models):
     np.testing.assert_equal(
         imported(exported(both, "bundle")).decide(cells), both.fresh.decide(cells)
     )
-    check(both.stored, exported(both, "onnx"), NEW)
+    check(both, NEW)
     assert b"<svg" in picture(both.stored, both.summary, "boundary", PlotStyle())
 
 

@@ -2,11 +2,11 @@ import asyncio
 from contextlib import ExitStack
 from types import SimpleNamespace
 
-from bunrui.registry.signals import Signal
+from bunrui.registry.signals import Signals
 from bunrui.services.training.following import Following
 
 
-def test_one_reading_serves_all_who_wait_and_wakes_only_those_concerned():
+def test_one_reading_serves_all_who_wait_and_wakes_only_those_concerned(tmp_path):
     jobs, readings = {at: SimpleNamespace(id=at, status="queued") for at in range(50)}, []
 
     def read(wanted):
@@ -14,7 +14,7 @@ def test_one_reading_serves_all_who_wait_and_wakes_only_those_concerned():
         return jobs
 
     async def follow():
-        following = Following(read, signal := Signal(bytearray(8), 0))
+        following = Following(read, signal := Signals(tmp_path / "signals").jobs)
         with ExitStack() as stack:
             followers = [stack.enter_context(following.of(job)) for job in jobs.values()]
             jobs[7] = SimpleNamespace(id=7, status="running")

@@ -6,7 +6,7 @@ import pytest
 
 from bunrui.model.stored import state_of
 from bunrui.registry.artifacts import ArtifactStore
-from bunrui.registry.models import add_version
+from bunrui.registry.models import Registry, add_version
 from bunrui.registry.storage import Storage
 from bunrui.services.serving.cache import ModelCache
 from bunrui.services.serving.watch import Watch
@@ -50,3 +50,27 @@ def test_the_least_recently_used_makes_room(tmp_path):
     for version in (2, 1, 3):
         cache.get("model", version)
     assert [bool(cache.peek("model", version)) for version in (1, 2, 3)] == [True, False, True]
+
+
+def test_a_change_is_known_at_once_where_it_was_made_and_heard_of_elsewhere(tmp_path):
+    here, _ = stored(tmp_path, "fisher", 3)
+    elsewhere = Watch(Storage.open(tmp_path))
+
+    def versions(watch):
+        return list(watch.snapshot.routes["model"].artifacts)
+
+    Registry(here.storage).delete_version("model", 1, False)
+    assert (here.is_current, versions(here), elsewhere.is_current) == (True, [2, 3], False)
+
+    def read_while_another_writes(read=here._read):
+        snapshot, here._read = read(), read
+        Registry(elsewhere.storage).delete_version("model", 3, True)
+        return snapshot
+
+    artifact = here.snapshot.routes["model"].artifacts[2]._replace(key="copy")
+    here._read = read_while_another_writes
+    with here.storage.change() as connection:
+        add_version(connection, "model", "{}", artifact)
+    assert not here.is_current
+    here.current()
+    assert versions(here) == [2, 4]

@@ -151,3 +151,13 @@ def test_a_damaged_part_is_named_and_a_restore_mends_it(tmp_path, caplog):
     assert back_up(storage, tmp_path / "later").damaged == [f"datasets/{key}"]
     restore(tmp_path / "sound", storage, replace=True)
     assert send(datasets, made.id, plain_rows(8, 1)).rows == 9
+
+
+def test_a_data_set_stored_under_wider_limits_still_opens(tmp_path, monkeypatch):
+    datasets, rows = datasets_in(tmp_path), plain_rows(0, 50)
+    stored = send(datasets, None, rows, as_file=True)
+    monkeypatch.setattr("bunrui.data.limits.MAX_LINES", 10)
+    monkeypatch.setattr("bunrui.data.limits.MAX_LINE_LENGTH", 5)
+    with pytest.raises(InputError, match="more than|longer than"):
+        send(datasets, None, rows, as_file=True)
+    assert stored_table(datasets.store.files, datasets.store.manifest(stored.id)).size == 50

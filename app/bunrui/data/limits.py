@@ -1,5 +1,9 @@
 """How large a table may be."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from bunrui.errors import InputError
 
 MAX_ROWS = 20_000_000
@@ -18,8 +22,21 @@ MAX_LINE_LENGTH = 1 << 24
 MAX_PARSING_SECONDS = 600
 
 
+_enforced = ContextVar("enforced", default=True)
+
+
+@contextmanager
+def already_accepted() -> Iterator[None]:
+    """What was stored under the limits of its day still opens."""
+    before = _enforced.set(False)
+    try:
+        yield
+    finally:
+        _enforced.reset(before)
+
+
 def _check(size: int, limit: int, things: str) -> None:
-    if size > limit:
+    if size > limit and _enforced.get():
         raise InputError(f"The table has more than {limit:,} {things}.", code="too_large")
 
 
@@ -53,8 +70,12 @@ def check_lines(lines: int) -> None:
     _check(lines, MAX_LINES, "lines")
 
 
+def longest_line() -> int:
+    return MAX_LINE_LENGTH if _enforced.get() else MAX_EXPANDED_BYTES + 1
+
+
 def check_line(length: int) -> None:
-    if length >= MAX_LINE_LENGTH:
+    if length >= longest_line():
         detail = f"A line is longer than {MAX_LINE_LENGTH:,} characters."
         raise InputError(detail, code="too_large")
 

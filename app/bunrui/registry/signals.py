@@ -4,9 +4,12 @@ The file is not mapped: on a full disk, or once it was cut short, touching it wo
 """
 
 import ctypes
+import fcntl
 import os
+import threading
 import time
 import weakref
+from collections.abc import Callable
 from pathlib import Path
 
 _WORD = 8
@@ -41,6 +44,30 @@ class Signal:
             self._unwritten = word
 
 
+class News(Signal):
+    """A signal that a process can raise without making its own readers wait."""
+
+    def __init__(self, descriptor: int, slot: int) -> None:
+        super().__init__(descriptor, slot)
+        self.announce: Callable[[], object] = self.bump
+        """What a writer calls once it has committed."""
+        self._raising = threading.Lock()
+
+    def bump(self) -> None:
+        self.swap()
+
+    def swap(self) -> tuple[bytes, bytes]:
+        """Raises it. Gives what it was just before, and what it became."""
+        with self._raising:
+            fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+            try:
+                before = self.read()
+                super().bump()
+                return before, self.read()
+            finally:
+                fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+
+
 class Pulse(Signal):
     """The time of its last beat."""
 
@@ -61,7 +88,7 @@ class Signals:
     def __init__(self, path: Path) -> None:
         file = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
         try:
-            self.models, self.jobs, self.pool = Signal(file, 0), Signal(file, 1), Pulse(file, 2)
+            self.models, self.jobs, self.pool = News(file, 0), Signal(file, 1), Pulse(file, 2)
             self.answers, self.trainer_died = Pulse(file, 3), Pulse(file, 4)
         finally:
             os.close(file)

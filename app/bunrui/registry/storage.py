@@ -71,7 +71,7 @@ class Storage:
         with self.database.write(deletes) as connection:
             yield connection
             connection.execute(update(revision).values(number=revision.c.number + 1))
-        self.signals.models.bump()
+        self.signals.models.announce()
 
 
 def _database(directory: Path, url: str | None, disk: Disk | None) -> Database:

@@ -12,7 +12,7 @@ from typing import IO
 
 import chardet
 
-from bunrui.data.limits import MAX_LINE_LENGTH, check_expanded, check_line, check_lines
+from bunrui.data.limits import check_expanded, check_line, check_lines, longest_line
 from bunrui.data.readers.archive import Stored, open_bytes
 from bunrui.data.readers.survey import occurrences
 from bunrui.errors import InputError, quote
@@ -31,7 +31,7 @@ _GZIP = b"\x1f\x8b"
 
 
 def next_line(text: IO[str]) -> str:
-    check_line(len(line := text.readline(MAX_LINE_LENGTH)))
+    check_line(len(line := text.readline(longest_line())))
     return line
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from bunrui.data.joined_table import Outline, joined
 from bunrui.data.json_table import json_table
+from bunrui.data.limits import already_accepted
 from bunrui.data.sources import digest
 from bunrui.data.table import Table
 from bunrui.errors import InputError
@@ -23,7 +24,9 @@ _log = logging.getLogger("bunrui")
 
 
 def stored_table(files: FileStore, manifest: Manifest) -> Table:
-    return joined(stored_parts(files, manifest))
+    with already_accepted():
+        parts = stored_parts(files, manifest)
+    return joined(parts)
 
 
 def stored_parts(files: FileStore, manifest: Manifest) -> list[Table]:

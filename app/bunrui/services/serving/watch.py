@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from bunrui.errors import UnavailableError
+from bunrui.errors import StorageError, UnavailableError
 from bunrui.registry.keys import Caller, callers
 from bunrui.registry.lookups import routes_of
 from bunrui.registry.routes import ModelRoutes
@@ -29,6 +29,23 @@ class Watch:
         self._refreshing, self._in_touch = threading.Lock(), True
         self._seen, self._thread = self._signal.read(), ThreadPoolExecutor(1, "watch")
         self.snapshot = self._read()
+        self._signal.announce = self._announce
+
+    def _announce(self) -> None:
+        """Reads this process's change before raising the signal, so no request here waits for it.
+
+        Nobody has been told of the change yet, so until then the old snapshot is as good.
+        """
+        with self._refreshing:
+            known: bytes | None = self._signal.read()
+            try:
+                self.snapshot = self._read()
+            except StorageError:
+                known = None
+            finally:
+                before, after = self._signal.swap()
+            if before == known:  # or another process has a change of its own
+                self._seen = after
 
     @property
     def is_current(self) -> bool:
