@@ -21,7 +21,7 @@ def run(content, rows, dtype=float):
     if isinstance(rows, np.ndarray):
         (matrix,) = session.get_inputs()
         return session.run(None, {matrix.name: rows.astype(dtype)})
-    rows = rows.astype(dict.fromkeys(rows.columns.drop("town"), dtype))
+    rows = rows.astype(dict.fromkeys(rows.columns.drop(["town", "street"], errors="ignore"), dtype))
     rows = rows.assign(town=rows["town"].fillna("").astype(object))
     return session.run(None, {name: rows[[name]].to_numpy() for name in rows})
 

@@ -158,6 +158,5 @@ def test_a_data_set_stored_under_wider_limits_still_opens(tmp_path, monkeypatch)
     stored = send(datasets, None, rows, as_file=True)
     monkeypatch.setattr("bunrui.data.limits.MAX_LINES", 10)
     monkeypatch.setattr("bunrui.data.limits.MAX_LINE_LENGTH", 5)
-    with pytest.raises(InputError, match="more than|longer than"):
-        send(datasets, None, rows, as_file=True)
+    assert send(datasets, None, rows, as_file=True)[0] == "too_large"
     assert stored_table(datasets.store.files, datasets.store.manifest(stored.id)).size == 50
