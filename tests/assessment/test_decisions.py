@@ -91,3 +91,10 @@ def test_novelty_of_structured_rows():
     )
     usual, strange = model.predict(["CACACACA", "AGAGCTCT"], "novelty")["novelty"]
     assert usual < 0.7 < strange
+
+
+def test_next_to_no_coverage_asks_for_the_highest_probability_seen():
+    model = Trained("fisher", rows=[[at] for at in range(60)], labels=[0] * 30 + [1] * 30)
+    decision = model.stored.decision
+    least, _ = decision.least_probabilities(1e-300)
+    assert least.tolist() == [own.max() for own in decision.own_probabilities]

@@ -78,18 +78,22 @@ class Intake:
     def __init__(self, json_limit: Limit, upload_limit: Limit) -> None:
         self.json_limit, self.upload_limit = json_limit, upload_limit
         self._held, self._most = 0, _UPLOADS_AT_ONCE * max(json_limit, upload_limit).size
+        self._surely_small = min(json_limit.size, upload_limit.size, _NEVER_REFUSED)
 
     async def receive(
         self, request: Request, limit: Limit | None, admit: Callable[[int], None]
     ) -> Sent:
         """`admit` hears of a large body before it is read, and may refuse it."""
+        headers = dict(request.scope["headers"])
+        declared = int(headers.get(b"content-length", -1))
+        if 0 <= declared <= self._surely_small and b"content-encoding" not in headers:
+            return Sent(request.scope, self.json_limit, await _small_body(request), None, declared)
         if limit is None:
             is_form = media_type(request) == b"multipart/form-data"
             limit = self.upload_limit if is_form else self.json_limit
-        sent, pieces = Sent(request.scope, self.json_limit), []
-        declared = int(header(request.scope, b"content-length") or 0)
         limit.check(declared)
         admit(declared)
+        sent, pieces = Sent(request.scope, self.json_limit), []
         try:
             async for piece in body_pieces(request, limit):
                 sent.size += len(piece)
@@ -119,6 +123,14 @@ class Intake:
         if sent.file is not None:
             with suppress(OSError):  # it would try again the write that has just failed
                 sent.file.close()
+
+
+async def _small_body(request: Request) -> bytes:
+    """Nearly always in one piece, and then this spares the cost of a generator."""
+    message = await request.receive()
+    if message["type"] == "http.request" and not message.get("more_body"):
+        return message.get("body", b"")
+    return message.get("body", b"") + await request.body()
 
 
 async def body_pieces(request: Request, limit: Limit) -> AsyncGenerator[bytes, None]:

@@ -15,6 +15,26 @@ _LEAST_BYTES = 1024
 _LONGEST_HEAD = 1 << 20
 
 
+class _Corked:
+    """Sends a response's head with the start of its body, which saves a system call."""
+
+    __slots__ = ("_head", "_transport")
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.writelines((self._head, data))
+            self._head = b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+
 class ImpatientProtocol(HttpToolsProtocol):
     """uvicorn itself only times the pause between two requests."""
 
@@ -45,6 +65,8 @@ class ImpatientProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_head = 0
         super().on_headers_complete()
+        if self.scope["method"] == "POST" and not self.expect_100_continue and self.cycle:
+            self.cycle.transport = _Corked(self.transport)  # type: ignore[assignment]
 
     def resume_writing(self) -> None:
         self._drains += 1

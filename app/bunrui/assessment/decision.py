@@ -129,7 +129,7 @@ class Decision:
         assert self.own_probabilities is not None
 
         def cut(own: Array) -> float | None:
-            rank = math.floor((len(own) + 1) * (1 - coverage) + 1e-9)
+            rank = min(math.floor((len(own) + 1) * (1 - coverage) + 1e-9), len(own))
             return float(own[rank - 1]) if rank else None
 
         cuts = [cut(own) for own in self.own_probabilities]

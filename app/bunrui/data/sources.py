@@ -22,11 +22,12 @@ Request = TypeVar("Request", bound=BaseModel)
 
 
 def require_one_source(request: Any, has_file: bool) -> None:
-    takes_dataset = hasattr(request, "dataset")
+    fields = vars(request)  # pydantic is slow to say that it lacks an attribute
+    takes_dataset = "dataset" in fields
     if (request.rows is not None) + has_file + bool(takes_dataset and request.dataset) != 1:
         choices = "one of rows, a file and a dataset" if takes_dataset else "either rows or a file"
         raise InputError(f"Send {choices}.", code="no_rows")
-    if getattr(request, "columns", None) is not None and request.rows is None:
+    if fields.get("columns") is not None and request.rows is None:
         raise InputError("columns names the cells of rows; a file names its own, in a header.")
 
 
