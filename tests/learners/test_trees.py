@@ -94,3 +94,12 @@ def test_a_fit_that_is_cut_short_says_how_to_repeat_it():
     again = BoostedTrees(**late.resolved).fit(rows, labels)
     assert late.resolved == {"rounds": 1}
     assert np.array_equal(late.predictor.scores(rows), again.class_scores(rows))
+
+
+@pytest.mark.parametrize(
+    "name", ["learning_rate", "row_share", "column_share", "leaf_weight", "l2"]
+)
+def test_a_parameter_too_small_for_float32_still_trains(wine, name):
+    rows, labels = wine
+    model = BoostedTrees(rounds=2, **{name: 5e-324}).fit(rows, labels)
+    assert np.isfinite(model.decision_function(rows)).all()

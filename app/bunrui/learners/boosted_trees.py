@@ -19,6 +19,8 @@ from bunrui.predictors.trees import Trees, trees_cost
 from bunrui.schemas.fields import Count, NonNegative, Share
 
 _CELLS_FOR_THREADS, _MANY_FEATURES = 200_000, 300
+_LEAST_READABLE = 1e-30
+"""XGBoost fails on a parameter that is too small for float32."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -170,13 +172,16 @@ class _Boosting:
         self.held_out = None if held_out is None else self.inputs.of(held_out)
         self.held_sums: Any = 0.0
         self.scored = 0
-        params = {
+        fractions = {
             "eta": learner.learning_rate,
-            "max_depth": learner.depth,
             "subsample": learner.row_share,
             "colsample_bytree": learner.column_share,
             "min_child_weight": learner.leaf_weight,
             "lambda": learner.l2,
+        }
+        params = {
+            **{name: value and max(value, _LEAST_READABLE) for name, value in fractions.items()},
+            "max_depth": learner.depth,
             "max_bin": learner.bins,
             "max_delta_step": 5,
             "seed": learner.random_state or 0,
