@@ -84,8 +84,8 @@ def beside_both():
         predictions.append((name, predicting, *(peer["predict"] for peer in peers)))
     means = [statistics.geometric_mean(of) for of in zip(*ratios, strict=True)]
     fits.row("Geometric mean", "", "", "", *means, "", "")
-    fits.expect(means[0] >= 10, "10 × LIBSVM")
-    fits.expect(means[1] >= 3, "3 × oneDAL")
+    fits.expect(means[0] >= 15, "15 × LIBSVM")
+    fits.expect(means[1] >= 5, "5 × oneDAL")
     yield fits
 
     table = Table(

@@ -113,7 +113,7 @@ def test_every_fast_path_agrees_with_plain_float64(monkeypatch, spread, cached):
     rows, labels = make_classification(1500, 6, n_informative=4, n_classes=3, random_state=0)
     rows[:, 0] = 1.7e9 + spread * rows[:, 0]
     if not cached:
-        monkeypatch.setattr(gram, "_MOST_CACHED_ROWS", 0)
+        monkeypatch.setattr(gram, "MOST_CACHED_ROWS", 0)
     ours = Svm(kernel=Rbf(gamma=0.2), C=5).fit(rows, labels)
     matrix = np.exp(-0.2 * cdist(rows, rows, "sqeuclidean"))
     oracle = SVC(kernel="precomputed", C=5, decision_function_shape="ovo", tol=1e-5).fit(
@@ -125,13 +125,14 @@ def test_every_fast_path_agrees_with_plain_float64(monkeypatch, spread, cached):
     )
     exact = (duels + np.diag([np.inf] * 3)).min(axis=2)
     assert np.allclose(ours.class_scores(rows), exact, atol=1e-8)
-    assert np.allclose(ours.predictor_.assess(rows)[0], exact, atol=1e-4)
+    assert np.array_equal(ours.predictor_.assess(rows)[0], ours.class_scores(rows))
+    assert np.allclose(ours.predictor_.assess(rows, roughly=True)[0], exact, atol=1e-4)
 
     # On a boundary, where float32 alone would decide by its rounding.
     low, high = rows[exact.argmax(axis=1) == 0][:200], rows[exact.argmax(axis=1) == 1][:200]
     for _ in range(22):
         middle = (low + high) / 2
-        first = np.concatenate([ours.predict(part) for part in np.split(middle, 4)])[:, None] == 0
+        first = ours.class_scores(middle).argmax(axis=1)[:, None] == 0
         low, high = np.where(first, middle, low), np.where(first, high, middle)
     assert (ours.predict(low) == 0).all()
     assert (ours.predict(high) != 0).all()

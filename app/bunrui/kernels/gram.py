@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,14 +12,23 @@ from numpy.typing import DTypeLike
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import BATCH_CELLS, CACHE_CELLS, Array, Matrix, batches, is_sparse, like
 from bunrui.numerics.kernel_matrix import RowCache
-from bunrui.numerics.threads import may_compile, spread, thread_count
+from bunrui.numerics.threads import spread, thread_count
 
-_MOST_CACHED_ROWS = 12_000
+MOST_CACHED_ROWS = 12_000
 _ALWAYS_CACHED_ROWS, _NARROW = 3000, 100
+
+
+def sums_by_owner(tile: Array, owned: list[slice], weights: Array) -> Array:
+    """[c, row, j]: tile @ weights over the columns that c owns."""
+    sums = np.empty((len(owned), len(tile), weights.shape[1]), weights.dtype)
+    for into, own in zip(sums, owned, strict=True):
+        np.matmul(tile[:, own], weights[own], out=into)
+    return sums
 
 
 class Gram(ABC):
     size: int
+    dtype: DTypeLike = np.float64
     tile_cells = BATCH_CELLS
     most_kept_whole = 2500
     rough_error = np.inf
@@ -34,9 +44,16 @@ class Gram(ABC):
     def rough(self) -> "Gram | None":
         return None
 
-    def weighted(self, queries: Matrix, weights: Array) -> Array:
-        """against(queries) @ weights."""
-        return self.against(queries) @ weights
+    def owned_sums(self, starts: Array, weights: Array) -> Callable[[Matrix], Array]:
+        """From new rows to [row, c, j]: K @ weights[:, j] over starts[c]:starts[c + 1], j ≠ c."""
+        owned, weights = [slice(*s) for s in pairwise(starts.tolist())], weights.astype(self.dtype)
+
+        def sums(queries: Matrix) -> Array:
+            with np.errstate(over="ignore", invalid="ignore"):
+                by_owner = sums_by_owner(self.against(queries), owned, weights)
+            return np.ascontiguousarray(by_owner.swapaxes(0, 1), float)
+
+        return sums
 
     def part(self, rows: Array) -> "Gram | None":
         """The matrix of these rows alone, if that is quicker than binding the kernel to them."""
@@ -55,7 +72,7 @@ class Gram(ABC):
 
         with np.errstate(over="ignore", invalid="ignore"):
             spread(fill, reversed(list(batches(self.size, 1, max(256, self.size // 16)))))
-        return (whole, everyone, whole, whole, 1) if 1e-3 < whole.diagonal().max() < 1e3 else None
+        return RowCache(whole, everyone) if 1e-3 < whole.diagonal().max() < 1e3 else None
 
     def block(self, rows: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -96,7 +113,7 @@ class PairwiseGram(Gram):
         self.rows, self.formula, self.size = rows, formula, rows.shape[0]
         self.fits_float32 = fits_float32
         if is_sparse(rows):  # sparse products are too slow to repeat
-            self.most_kept_whole = _MOST_CACHED_ROWS
+            self.most_kept_whole = MOST_CACHED_ROWS
 
     def rough(self) -> Gram | None:
         return (
@@ -161,28 +178,14 @@ class FactoredGram(Gram):
     def _some_columns(self, columns: Array) -> Array:
         if self.dtype == np.float32:  # asked for in every round, so worth keeping
             return self._right.take(columns, axis=0).T
-        return self._lifted_columns(self.rows[columns])
+        return self.factors.right(self.rows[columns]).T
 
     def against(self, queries: Matrix) -> Array:
         left = self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
         return self._finished(left @ self._all_columns)
 
-    @cached_property
-    def _column_blocks(self) -> list[tuple[slice, Array]]:
-        return [
-            (part, self._lifted_columns(self.rows[part])) for part in batches(self.size, 1, 512)
-        ]
-
-    def weighted(self, queries: Matrix, weights: Array) -> Array:
-        """In square tiles, which stay in the cache however many rows there are."""
-        left = self.factors.left(like(queries, self.rows)).astype(self.dtype, copy=False)
-        sums = np.zeros(len(left))
-        for part, block in self._column_blocks:
-            sums += self._finished(left @ block) @ weights[part]
-        return sums
-
     def _finished(self, tile: Array) -> Array:
-        if self.dtype != np.float32 or not may_compile():
+        if self.dtype != np.float32:
             return self.factors.finish(tile)
         from bunrui.numerics.compiled.tiles import finish
 
@@ -211,29 +214,9 @@ class FactoredGram(Gram):
         alone = (
             self.size > _ALWAYS_CACHED_ROWS and self.rows.shape[1] > _NARROW and thread_count() > 1
         )
-        if self.rough_error == np.inf or self.size > _MOST_CACHED_ROWS:
+        if self.rough_error == np.inf or self.size > MOST_CACHED_ROWS:
             return None
         if alone:
-            self.most_kept_whole = _MOST_CACHED_ROWS // 2
+            self.most_kept_whole = MOST_CACHED_ROWS // 2
             return super().row_cache()
-        left, right = self._float32_factors
-        store = np.empty((self.size, self.size), np.float32)  # only the rows used take memory
-        return store, np.full(self.size, -1), left, right, self.factors.power
-
-    def _narrow_product(self, rows: Array, columns: Array, weights: Array) -> Array:
-        if self.dtype != np.float32 or not may_compile():
-            return super()._narrow_product(rows, columns, weights)
-        from bunrui.numerics.compiled.tiles import weighted_sums
-
-        left, right = self._left, np.asfortranarray(self._some_columns(columns))
-        result, weights = np.empty(len(rows)), weights.astype(np.float32)
-        share = max(
-            len(rows) // (2 * thread_count()) + 1, (1 << 22) // (len(columns) * (len(right) + 30))
-        )
-        spread(
-            lambda part: weighted_sums(
-                left, rows[part], right, self.factors.power, weights, result[part]
-            ),
-            batches(len(rows), 1, share),
-        )
-        return result
+        return RowCache.empty(self.size, self.size, *self._float32_factors, self.factors.power)

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
 from bunrui.kernels.base import Kernel
+from bunrui.kernels.gaussian import GaussianGram, suits_panels, usual_row
 from bunrui.kernels.gram import FactoredGram, Factors, Gram, PairwiseGram
 from bunrui.numerics.arrays import (
+    CACHE_CELLS,
     Array,
     Matrix,
+    batches,
     dense,
     is_sparse,
     like,
@@ -195,23 +199,25 @@ class Rbf(_Decaying):
 
         if is_sparse(rows):
             return PairwiseGram(rows, formula)
-        centre = rows.mean(axis=0)
-        reach = gamma * float(squared_norms(rows - centre).max())
+        centre, parts = usual_row(rows), batches(*rows.shape, CACHE_CELLS)
+        reach = gamma * max(float(squared_norms(rows[part] - centre).max()) for part in parts)
         if reach > _FLOAT64_REACH:
             return PairwiseGram(rows, formula)
 
         # With u = √(2γ)(x − centre), the exponent is u·v − ½‖u‖² − ½‖v‖².
-        def left(x: Array) -> Array:
-            u = (x - centre) * unit
-            return _extended(u, -0.5 * np.vecdot(u, u), 1.0)
-
-        def right(y: Array) -> Array:
-            v = (y - centre) * unit
-            return _extended(v, 1.0, -0.5 * np.vecdot(v, v))
+        def lifted(x: Array, own: int) -> Array:
+            whole = np.empty((len(x), len(centre) + 2))
+            u = np.subtract(x, centre, out=whole[:, :-2])
+            u *= unit
+            whole[:, -2:], whole[:, own] = 1.0, -0.5 * np.vecdot(u, u)
+            return whole
 
         finish = _exp if -4 * reach > _LEAST_EXPONENT else _exp_without_underflow
         error = _FLOAT32_ERROR * (1 + reach) if reach < _FLOAT32_REACH else np.inf
-        return FactoredGram(rows, Factors(left, right, finish, 0, error))
+        factors = Factors(partial(lifted, own=-2), partial(lifted, own=-1), finish, 0, error)
+        if error < np.inf and suits_panels(rows, centre):
+            return GaussianGram(rows, factors, centre, unit)
+        return FactoredGram(rows, factors)
 
 
 def _exp(tile: Array) -> Array:

@@ -16,6 +16,7 @@ from bunrui.learners.trial_rows import Split, TrialRows
 from bunrui.learners.tuning import Outlook, Params, Proposal, Trial, structured_proposals
 from bunrui.numerics.arrays import Array, batches
 from bunrui.numerics.enclosing_ball import enclosing_radius
+from bunrui.numerics.kernel_matrix import RowCache
 from bunrui.numerics.threads import one_blas_thread, spread
 from bunrui.predictors.base import cost_of, is_one_product
 from bunrui.predictors.duels import Duels, duel_decisions, worst_duels
@@ -239,7 +240,8 @@ class Svm(Classifier):
                 np.cumsum([0, *(len(d.signs) for d in duels)]),
                 np.outer(steps, weights[members]),
             )
-            return solve_stored(gram, train[members], ends, signs, costs, _SEARCH_TOLERANCE)
+            whole = RowCache(gram, np.arange(len(gram)))
+            return solve_stored(whole, train[members], ends, signs, costs, _SEARCH_TOLERANCE)
 
         alphas, biases = (
             of.astype(np.float32) for of in _one_against_one(targets, classes, len(steps), solve)

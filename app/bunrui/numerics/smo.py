@@ -14,6 +14,7 @@ import numpy as np
 
 from bunrui.numerics.arrays import Array
 from bunrui.numerics.compiled import smo_rounds
+from bunrui.numerics.compiled.kernel_rows import add_rows
 from bunrui.numerics.compiled.smo_rounds import (
     BIAS,
     DUAL,
@@ -23,13 +24,12 @@ from bunrui.numerics.compiled.smo_rounds import (
     STEPS,
     VIOLATION,
 )
-from bunrui.numerics.kernel_matrix import KernelMatrix, RowCache
+from bunrui.numerics.kernel_matrix import NO_TILE, KernelMatrix, RowCache
 
 _ROUNDS_BETWEEN_SHRINKS = 4
 _AUDITED_ROWS = 64
 _ROUNDS_BETWEEN_REPORTS = 200
-_NOTHING = np.empty((0, 0), np.float32)
-_NO_CACHE = _NOTHING, np.empty(0, np.int64), _NOTHING, _NOTHING, 1
+_NO_CACHE = RowCache()
 
 Round: TypeAlias = list[float]
 """The steps so far, the dual objective and the duality gap."""
@@ -98,7 +98,7 @@ class _Solver:
         self.everyone = self.active = np.arange(len(signs))
         # Rows set aside by shrinking, each lot with the β at which its pulls were last right.
         self.dormant: list[tuple[Array, Array]] = []
-        self.tally = smo_rounds.new_tally(max(10_000_000, 100 * len(signs)), smo_rounds.CACHED_SET)
+        self.tally = smo_rounds.new_tally(max(10_000_000, 100 * len(signs)))
         self.history: list[Round] = []
 
     @property
@@ -111,26 +111,29 @@ class _Solver:
             self.tolerance,
             np.empty((_ROUNDS_BETWEEN_REPORTS, 3)),
         )
-        spans, rows, block = np.array([[0, len(self.beta)]]), self.everyone[:0], _NOTHING
+        spans, rows, block = np.array([[0, len(self.beta)]]), self.everyone[:0], NO_TILE
         tally[STALLED] = False
         if cache is None:
             tally[SET_SIZE] = smo_rounds.TILED_SET
+        active = None
         while True:
-            active = self.active
-            duel, beta = (active, spans, self.signs[active], self.costs[active]), self.beta[active]
-            last = np.searchsorted(active, rows)
+            if active is not self.active:
+                active = self.active
+                duel = active, spans, self.signs[active], self.costs[active]
+                beta, working = self.beta[active], np.searchsorted(active, rows)
             working, rounds = smo_rounds.run_rounds(
-                cache or _NO_CACHE, duel, beta, self.pulls, last, tolerance, tally, history
+                cache or _NO_CACHE, duel, beta, self.pulls, working, tolerance, tally, history
             )
             self._record(history[:rounds].tolist())
             if rounds and cache is None:
                 if not np.array_equal(active[working], rows):
                     block = matrix.block(active[working])
-                moved = smo_rounds.improve(block, duel, beta, self.pulls, working, tolerance, tally)
-                self._add_pulls(matrix, active[working], block, *moved)
-            rows, self.beta[active] = active[working], beta
+                steps = smo_rounds.improve(block, duel, beta, self.pulls, working, tolerance, tally)
+                self._add_pulls(matrix, active[working], block, *steps)
+            rows, moved = active[working], working if cache is None else slice(None)
+            self.beta[active[moved]] = beta[moved]
             if rounds and cache is None:
-                self._shrink(rows)
+                self._shrink(working)
             elif self.dormant:
                 self._wake(matrix)
             elif rounds < len(history):
@@ -145,17 +148,20 @@ class _Solver:
     def _add_pulls(
         self, matrix: KernelMatrix, rows: Array, block: Array, changed: Array, changes: Array
     ) -> None:
-        own = self.pulls[rows] + changes @ block[changed]
+        own = self.pulls[rows]
+        add_rows(block, changed, changes, 0, own)
         if len(rows) < len(self.active) and len(changed):
-            self.pulls[self.active] += matrix.product(self.active, rows[changed], changes)
+            places = slice(None) if self.active is self.everyone else self.active
+            self.pulls[places] += matrix.product(self.active, rows[changed], changes)
         self.pulls[rows] = own
 
     def _slopes(self) -> tuple[Array, Array]:
         """Active rows' gradients where β can rise (else −∞), and where it can fall (else +∞)."""
-        beta, gradient = self.beta[self.active], self.gradient[self.active]
+        rows = slice(None) if self.active is self.everyone else self.active
+        beta, gradient = self.beta[rows], self.gradient[rows]
         return (
-            np.where(beta < self.upper[self.active], gradient, -np.inf),
-            np.where(beta > self.lower[self.active], gradient, np.inf),
+            np.where(beta < self.upper[rows], gradient, -np.inf),
+            np.where(beta > self.lower[rows], gradient, np.inf),
         )
 
     def _shrink(self, working: Array) -> None:
@@ -163,7 +169,8 @@ class _Solver:
         if self.tally[ROUNDS] % _ROUNDS_BETWEEN_SHRINKS:
             return
         rising, falling = self._slopes()
-        idle = (rising < falling.min()) & (falling > rising.max()) & ~np.isin(self.active, working)
+        idle = (rising < falling.min()) & (falling > rising.max())
+        idle[working] = False
         if idle.sum() > len(self.active) / 8:
             self.dormant.append((self.active[idle], self.beta.copy()))
             self.active = self.active[~idle]

@@ -86,8 +86,13 @@ class Predictor(ABC):
         """Each row's class, which may be quicker to find than its exact scores."""
         return self.scores(rows, first_row).argmax(axis=1)
 
-    def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
-        """The scores, and the evidence that probabilities are calibrated on."""
+    def assess(
+        self, rows: Matrix, first_row: int = 0, roughly: bool = False
+    ) -> tuple[Array, Array]:
+        """The scores, and the evidence that probabilities are calibrated on.
+
+        `roughly` allows float32's rounding where it changes no label, as validation can.
+        """
         scores = self.scores(rows, first_row)
         return scores, scores
 

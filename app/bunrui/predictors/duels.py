@@ -8,11 +8,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from bunrui.errors import InputError
 from bunrui.kernels import parse_kernel
-from bunrui.kernels.gram import Gram
+from bunrui.kernels.gram import Gram, sums_by_owner
 from bunrui.numerics.arrays import Array, Matrix, batches, dense
 from bunrui.numerics.onnx_builder import Value
-from bunrui.numerics.threads import may_compile, spread
+from bunrui.numerics.threads import spread
 from bunrui.predictors.base import (
     ROUNDING,
     OnnxScores,
@@ -22,11 +23,11 @@ from bunrui.predictors.base import (
     is_one_product,
 )
 from bunrui.predictors.onnx_kernels import as_constant, onnx_kernel, require_resolved
+from bunrui.predictors.rough_duels import RoughDuels
 from bunrui.predictors.shapes import Floats, Integers, Rows, Sizes, Starts, require
 
 MOST_COUPLED_CLASSES = 30
-_ROWS_FOR_FLOAT32 = 128
-_SAFETY, _MOST_BLUR = 20, 0.1
+_ROWS_TO_ESTIMATE = 128
 _MOST_WITNESSES = 5
 
 
@@ -37,9 +38,7 @@ def duel_decisions(
 
     Several machines' alphas may stand side by side. Also gives the sums that were subtracted.
     """
-    pulls = np.empty((len(owned), len(tile), alphas.shape[1]), alphas.dtype)
-    for pull, own in zip(pulls, owned, strict=True):
-        np.matmul(tile[:, own], alphas[own], out=pull)
+    pulls = sums_by_owner(tile, owned, alphas)
     ours = pulls.reshape(len(owned), len(tile), -1, len(owned)).transpose(2, 1, 0, 3)
     return ours - ours.swapaxes(2, 3) + biases, pulls
 
@@ -92,13 +91,10 @@ class Duels(Predictor):
     def rows_named(self) -> int:
         return int(self.support.max()) + 1
 
-    def _duels(self, rows: Matrix, gram: Gram, alphas: Array) -> tuple[Array, Array | float]:
+    def _duels(self, rows: Matrix) -> tuple[Array, Array]:
         """[row, c, j], and the size of each row's largest term."""
-        rows = rows if self.origin is None else dense(rows) - self.origin
-        if len(self.biases) == 2 and alphas.dtype == np.float32:
-            second_wins = gram.weighted(rows, alphas[:, 0] - alphas[:, 1])
-            return second_wins[:, None, None] * np.array([[0, -1], [1, 0]]) + self.biases, 0.0
-        decisions, pulls = duel_decisions(gram.against(rows), self._owned, alphas, self.biases)
+        tile = self._gram.against(rows if self.origin is None else dense(rows) - self.origin)
+        decisions, pulls = duel_decisions(tile, self._owned, self.alphas, self.biases)
         return decisions[0], np.abs(pulls).max(axis=(0, 2))
 
     def _class_scores(self, decisions: Array) -> Array:
@@ -106,7 +102,7 @@ class Duels(Predictor):
 
     def decisions(self, rows: Matrix) -> Array:
         """[row, c, j]: the duel between c and j, positive where c wins."""
-        return self._duels(rows, self._gram, self.alphas)[0]
+        return self._duels(rows)[0]
 
     def centre(self) -> Array:
         return self.vectors.mean(axis=0) + (0 if self.origin is None else self.origin)
@@ -121,67 +117,72 @@ class Duels(Predictor):
         return Witnesses("support_vectors", self.support[top], owners[top], "value", pulls[top])
 
     def best(self, rows: Matrix, first_row: int = 0) -> Array:
-        return self._checked_scores(rows, first_row, None, roughly=True).argmax(axis=1)
+        if (rough := self._rough) is None:
+            return super().best(rows, first_row)
+        if rows.shape[0] <= rough.rows_at_once:
+            labels, unsure = rough.winners(rough.pulls(rows))
+        else:
+            parts = batches(rows.shape[0], 1, rough.rows_at_once)
+            found = spread(lambda part: rough.winners(rough.pulls(rows[part]))[0], parts)
+            labels, unsure = np.concatenate(found), True
+        if unsure and len(again := np.flatnonzero(labels < 0)):
+            try:
+                labels[again] = super().best(rows[again])
+            except InputError:  # which must name the row by its place among them all
+                return super().best(rows, first_row)
+        return labels
 
-    def assess(self, rows: Matrix, first_row: int = 0) -> tuple[Array, Array]:
-        """Exact when serving, where a threshold may hang on it; validation can do with float32."""
+    def assess(
+        self, rows: Matrix, first_row: int = 0, roughly: bool = False
+    ) -> tuple[Array, Array]:
         classes, duels = len(self.biases), None
         if 2 < classes <= MOST_COUPLED_CLASSES:
             duels = np.empty((rows.shape[0], classes, classes), np.float32)
-        scores = self._checked_scores(rows, first_row, duels, roughly=may_compile())
+        rough = self._rough if roughly and rows.shape[0] >= _ROWS_TO_ESTIMATE else None
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores, noise = self._raw_scores(rows, duels, rough)
+        finite = np.isfinite(scores).all()
+        scores = self._snapped(scores, noise) if finite else self.scores(rows, first_row)
         return scores, scores if duels is None else duels.clip(-1e30, 1e30, out=duels)
 
-    def _checked_scores(
-        self, rows: Matrix, first_row: int, duels: Array | None, roughly: bool
-    ) -> Array:
-        with np.errstate(over="ignore", invalid="ignore"):
-            scores, noise = self._raw_scores(rows, duels, roughly)
-        return (
-            self._snapped(scores, noise)
-            if np.isfinite(scores).all()
-            else self.scores(rows, first_row)
-        )
-
     @cached_property
-    def _rough(self) -> tuple[Gram, Array, float] | None:
-        """The kernel and the alphas in float32, and a bound on the error that this brings."""
-        rough = self._gram.rough() if self.kernel["type"] == "rbf" else None
-        if rough is None:
+    def _rough(self) -> RoughDuels | None:
+        is_plain = self.kernel["type"] == "rbf" and self.origin is None
+        if not is_plain or (gram := self._gram.rough()) is None:
             return None
-        # Support vectors are where the terms are largest, so a sample of them shows the error.
-        sample, alphas = self.vectors[:: 1 + len(self.alphas) // 48], self.alphas.astype(np.float32)
-        error = np.abs(self._duels(sample, rough, alphas)[0] - self.decisions(sample))
-        bound = _SAFETY * float(error.max()) + 1e-6
-        return (rough, alphas, bound) if bound < _MOST_BLUR else None
+        rough = RoughDuels(gram, self.vectors, self.starts, self.alphas, self.biases)
+        return rough if rough.measure_error(self.decisions) else None
 
     def _raw_scores(
-        self, rows: Matrix, duels: Array | None = None, roughly: bool = False
+        self, rows: Matrix, duels: Array | None = None, rough: RoughDuels | None = None
     ) -> tuple[Array, Array]:
         size = rows.shape[0]
-        scores, noise = np.empty((size, len(self.biases))), np.empty((size, 1))
-        rough = self._rough if roughly and size >= _ROWS_FOR_FLOAT32 else None
+        scores, noise = np.empty((size, len(self.biases))), np.zeros((size, 1))
 
-        def fill(part: slice | Array, gram: Gram, alphas: Array) -> None:
-            decisions, noise[part, 0] = self._duels(rows[part], gram, alphas)
+        def keep(part: slice | Array, decisions: Array) -> None:
             scores[part] = self._class_scores(decisions)
             if duels is not None:
                 duels[part] = decisions
+
+        def exactly(part: slice | Array) -> None:
+            decisions, noise[part, 0] = self._duels(rows[part])
+            keep(part, decisions)
 
         def parts(length: int) -> Iterator[slice]:
             width = max(len(self.alphas), self.biases.size)
             return batches(length, width, 1 << 18, least=min(32 + self.vectors.shape[1] // 2, 384))
 
-        gram, alphas, error = rough or (self._gram, self.alphas, 0.0)
-        tiled = rough is not None and len(self.biases) == 2
-        spread(
-            lambda part: fill(part, gram, alphas), batches(size, 1, 256) if tiled else parts(size)
-        )
-        if rough is not None:
-            ordered = np.sort(
-                scores, axis=1
-            )  # rows whose label float32 could change are done again
-            again = np.flatnonzero(~(ordered[:, -1] - ordered[:, -2] > 2 * error))
-            spread(lambda part: fill(again[part], self._gram, self.alphas), parts(len(again)))
+        def estimate(part: slice) -> Array:
+            assert rough is not None
+            keep(part, rough.decisions(pulls := rough.pulls(rows[part])))
+            return rough.winners(pulls)[0]
+
+        if rough is None:
+            spread(exactly, parts(size))
+        else:
+            labels = np.concatenate(spread(estimate, batches(size, 1, rough.rows_at_once)))
+            again = np.flatnonzero(labels < 0)
+            spread(lambda part: exactly(again[part]), parts(len(again)))
         # Margins are 1, so the first term is far below anything that the solver resolved.
         return scores, 1e-9 + ROUNDING * noise
 
