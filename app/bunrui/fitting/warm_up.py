@@ -26,7 +26,7 @@ def _train(algorithm: str, rows: list[Any] = _VECTORS, **fields: Any) -> Model:
 def load_the_default_svm() -> None:
     request = TrainRequest(name="warm-up", algorithm="svm")
     train(request, Source.of(request, b"x,label\n0,a\n5,b\n"))
-    _train("svm")
+    _train("svm").members[0].predictor.best(np.zeros((1, 2)))
 
 
 def load_the_rest_for_vectors() -> None:

@@ -199,7 +199,7 @@ class Rbf(_Decaying):
 
         if is_sparse(rows):
             return PairwiseGram(rows, formula)
-        centre, parts = usual_row(rows), batches(*rows.shape, CACHE_CELLS)
+        centre, parts = usual_row(rows), batches(len(rows), rows.shape[1], CACHE_CELLS)
         reach = gamma * max(float(squared_norms(rows[part] - centre).max()) for part in parts)
         if reach > _FLOAT64_REACH:
             return PairwiseGram(rows, formula)

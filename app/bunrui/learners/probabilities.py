@@ -121,5 +121,8 @@ def _scored(
     learn: Callable[[Task], Fitted], task: Task, splits: list[tuple[Array, Array]]
 ) -> tuple[Array, Array]:
     """The held-out rows' evidence, and their positions."""
-    parts = [learn(task.part(fit)).predictor.assess(task.rows[held])[1] for fit, held in splits]
+    parts = [
+        learn(task.part(fit)).predictor.assess(task.rows[held], roughly=True)[1]
+        for fit, held in splits
+    ]
     return np.concatenate(parts), np.concatenate([held for _, held in splits])

@@ -35,8 +35,8 @@ class Alone(NamedTuple):
     def best(self, rows: Encoded, at: int) -> Array:
         return self.member.predictor.best(rows[self.member.encoder], at)
 
-    def assess(self, rows: Encoded, at: int) -> tuple[Array, Array]:
-        return self.member.predictor.assess(rows[self.member.encoder], at)
+    def assess(self, rows: Encoded, at: int, roughly: bool = False) -> tuple[Array, Array]:
+        return self.member.predictor.assess(rows[self.member.encoder], at, roughly)
 
 
 class Blend(NamedTuple):
@@ -48,5 +48,5 @@ class Blend(NamedTuple):
     def best(self, rows: Encoded, at: int) -> Array:
         return self.scores(rows, at).argmax(axis=1)
 
-    def assess(self, rows: Encoded, at: int) -> tuple[Array, Array]:
+    def assess(self, rows: Encoded, at: int, roughly: bool = False) -> tuple[Array, Array]:
         return (scores := self.scores(rows, at)), scores

@@ -156,8 +156,8 @@ class Model:
         return self._whole(lambda rows, at: (self.scorer.scores(rows, at),), cells)[0]
 
     def assess(self, cells: Cells) -> tuple[Array, ...]:
-        """The scores, and the evidence for probabilities."""
-        return self._whole(self.scorer.assess, cells)
+        """The scores, and the evidence for probabilities, as precise as validation needs."""
+        return self._whole(lambda rows, at: self.scorer.assess(rows, at, roughly=True), cells)
 
     def decide(self, cells: Cells, threshold: float | None = None) -> tuple[Array, ...]:
         """The scores, each row's class, and the probabilities."""

@@ -17,14 +17,14 @@ _ROUNDER = 1.5 * 2**23 + 127  # a sum with this has a float32's exponent in its 
 _SERIES = (1.535336e-4, 1.339888e-3, 9.618438e-3, 5.550327e-2, 0.24022648, 0.69314720, 1.0)
 
 
-class _Lanes(types.Type):
+class _Lanes(types.Type):  # type: ignore[misc]
     def __init__(self, count: int) -> None:
         self.count = count
         super().__init__(f"Lanes({count})")
 
 
 @register_model(_Lanes)
-class _InRegisters(models.PrimitiveModel):
+class _InRegisters(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, lanes: _Lanes) -> None:
         super().__init__(manager, lanes, ir.VectorType(_REAL, lanes.count))
 

@@ -185,8 +185,8 @@ def run_rounds(
             rows[at] = members[working[at]]
         compute_rows(cache, rows)
         block = next_block(cache.store, cache.slots, rows, block, seats)
-        for row in last:
-            seats[row] = -1
+        for left in last:
+            seats[left] = -1
         for at in range(len(rows)):
             seats[rows[at]] = at
         changed, changes = improve(block, duel, beta, pulls, working, tolerance, tally)
