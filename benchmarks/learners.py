@@ -13,21 +13,23 @@ from bunrui import learners
 from bunrui.fitting.warm_up import load_compiled_code
 
 
+def noisy(size):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(size, 20))
+    return rows, rows[:, 0] + rows[:, 1] + rows[:, 2] ** 2 / 2 + random.normal(0, 0.3, size) > 0.5
+
+
 def pairs():
+    """Each with the ratio that it should reach."""
+    tall, shape = noisy(1_250_000), "1,000,000 × 20"
+    yield "linear_svm", shape, 2, tall, learners.LinearSvm(), svm.LinearSVC()
+    yield "perceptron", shape, 2, tall, learners.Perceptron(), linear_model.Perceptron()
     synthetic = make_classification(125_000, 50, n_informative=20, random_state=0)
-    perceptron = linear_model.Perceptron(max_iter=10, tol=None)
-    yield (
-        "perceptron, 10 epochs",
-        "100,000 × 50",
-        synthetic,
-        learners.Perceptron(max_epochs=10),
-        perceptron,
-    )
     lda = discriminant_analysis.LinearDiscriminantAnalysis(solver="lsqr")
-    yield "fisher", "100,000 × 50", synthetic, learners.Fisher(), lda
-    yield "linear_svm", "a9a", datasets.a9a(), learners.LinearSvm(), svm.LinearSVC(loss="hinge")
+    yield "fisher", "100,000 × 50", 1, synthetic, learners.Fisher(), lda
+    yield "linear_svm", "a9a", 1, datasets.a9a(), learners.LinearSvm(), svm.LinearSVC(loss="hinge")
     mlp = neural_network.MLPClassifier(early_stopping=True, random_state=0)
-    yield "mlp", "letter", datasets.standardised("letter.csv", 0), learners.Mlp(), mlp
+    yield "mlp", "letter", 1, datasets.standardised("letter.csv", 0), learners.Mlp(), mlp
 
 
 def beside_scikit_learn():
@@ -41,7 +43,7 @@ def beside_scikit_learn():
         "Accuracy",
         "Theirs",
     )
-    for name, data, (rows, labels), *models in pairs():
+    for name, data, target, (rows, labels), *models in pairs():
         test = np.arange(len(labels)) % 5 == 0
         train = rows[~test], labels[~test]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -53,16 +55,15 @@ def beside_scikit_learn():
             name, data, ours, theirs, theirs.median / ours.median, *(f"{s:.1%}" for s in scores)
         )
         table.expect(
-            ours.median < theirs.median and scores[0] > scores[1] - 0.005, f"faster on {name}"
+            target * ours.median < theirs.median and scores[0] > scores[1] - 0.005,
+            f"{target} × scikit-learn, as accurate: {name} on {data}",
         )
     return table
 
 
 def fit_and_predict(algorithm, size):
     load_compiled_code()
-    random = np.random.default_rng(0)
-    rows = random.normal(size=(size, 20))
-    labels = rows[:, 0] + rows[:, 1] + rows[:, 2] ** 2 / 2 + random.normal(0, 0.3, size) > 0.5
+    rows, labels = noisy(size)
     return timed(
         lambda: learners.CLASSIFIERS[algorithm]().fit(rows, labels).predict(rows[:1000]), 1
     )[0]
@@ -76,6 +77,9 @@ def growth():
         whole, tenth = (in_new_process(fit_and_predict, algorithm, n) for n in (size, size // 10))
         table.row(algorithm, f"{size:,}", *whole, *tenth)
         table.expect(whole[1] < 2000, f"{algorithm} under 2 GB")
+        if algorithm in ("linear_svm", "perceptron"):
+            # A tenth of the rows fits the processor's cache, which is worth up to twice.
+            table.expect(whole[0].median < 20 * tenth[0].median, f"{algorithm} grows linearly")
     return table
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import partial
 
 import numpy as np
 
@@ -40,18 +41,24 @@ def knn(contestant, rows, labels, queries):
         index.add(rows)
         return (labels[index.search(queries, 5)[1]].mean(axis=1) > 0.5).astype(int)
 
-    def with_estimator():
+    def with_estimator(algorithm):
         if contestant == "oneDAL":
             from sklearnex.neighbors import KNeighborsClassifier
         else:
             from sklearn.neighbors import KNeighborsClassifier
-        return (
-            KNeighborsClassifier(5, algorithm="brute", n_jobs=-1).fit(rows, labels).predict(queries)
-        )
+        model = KNeighborsClassifier(5, algorithm=algorithm, n_jobs=-1)
+        return model.fit(rows, labels).predict(queries)
 
-    action = with_faiss if contestant == "FAISS" else with_estimator
-    action()
-    times, predicted = timed(action, seconds=4)
+    def warm_times(action):
+        action()
+        return timed(action, seconds=1.5)
+
+    # A tree can only win in few dimensions. The faster way counts.
+    algorithms = ["brute", "kd_tree"] if rows.shape[1] <= 16 else ["brute"]
+    ways = (
+        [with_faiss] if contestant == "FAISS" else [partial(with_estimator, a) for a in algorithms]
+    )
+    times, predicted = min(map(warm_times, ways), key=lambda result: result[0].median)
     return {"predict": times, "labels": predicted.tolist()}
 
 

@@ -3,15 +3,46 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
 
 from bunrui.learners import Knn
-from bunrui.numerics import threads
+from bunrui.numerics.distances import manhattan_distances
+from bunrui.numerics.neighbours import EuclideanSearch
+
+AWKWARD = {
+    "plain": lambda random, n: random.normal(size=(n, 7)),
+    "one column": lambda random, n: np.sort(random.random((n, 1)), axis=0),
+    "a grid of ties": lambda random, n: random.integers(3, size=(n, 3)) / 10,
+    "all alike": lambda random, n: np.full((n, 2), 0.1),
+    "heavy tails": lambda random, n: random.standard_cauchy((n, 4)) ** 3,
+    "tight clusters": lambda random, n: (
+        random.normal(size=(n, 5)) + 3000 * random.integers(2, size=(n, 5))
+    ),
+    "a thin shell": lambda random, n: normalize(random.normal(size=(n, 33))),
+    "huge": lambda random, n: random.normal(size=(n, 2)) * 1e120,
+    "tiny": lambda random, n: random.normal(size=(n, 2)) * 1e-120,
+    "too wide to round": lambda random, n: random.normal(size=(n // 20, 4100)) + 1e9,
+}
 
 
-@pytest.fixture(autouse=True, params=["training", "serving"])
-def process(request, monkeypatch):
-    """A serving process searches without compiled code."""
-    monkeypatch.setattr(threads, "_serving", request.param == "serving")
+@pytest.mark.parametrize("k", [1, 70])
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_the_search_finds_just_the_rows_that_measuring_every_pair_does(kind, k):
+    random = np.random.default_rng(0)
+    rows, others = AWKWARD[kind](random, 2001), AWKWARD[kind](random, 61)
+    queries = np.vstack([others, rows[:3], others[:2] * 1e4, others[:1] * 1e25, others[:1] * 0])
+    rows.flags.writeable = False
+    distances, found = cdist(queries, rows), np.zeros((len(queries), len(rows)), int)
+    for part, neighbours in EuclideanSearch(rows).search(queries, k):
+        np.add.at(found[part], (neighbours.query, neighbours.row), 1)
+    assert np.array_equal(found, distances <= np.sort(distances)[:, [k - 1]] * (1 + 1e-9))
+
+
+@pytest.mark.parametrize("width", [1, 4, 7])
+def test_manhattan_distances_agree_with_scipy(width):
+    rows = np.random.default_rng(0).normal(size=(width, 1100)).T
+    for queries in (rows[:1], rows[::50]):
+        assert np.allclose(manhattan_distances(queries, rows), cdist(queries, rows, "cityblock"))
 
 
 @pytest.mark.parametrize("scales", [[1, 1, 1], [1e9, 1, 1e-6], [1e-20] * 3, [1e30, 1e30, 1]])

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from sklearn import linear_model
 
 from bunrui.learners import Perceptron
@@ -25,3 +26,17 @@ def test_a_linear_machine_separates_what_one_against_the_rest_cannot():
     model = Perceptron().fit(rows, labels)
     assert model.facts_["converged"]
     assert model.predict(rows).tolist() == labels
+
+
+@pytest.mark.parametrize("cuts", [[0], [3.2], [-1, 1]])
+def test_only_a_large_table_stops_once_its_averaged_weights_settle(cuts):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(40_000, 4))
+    labels = np.digitize(rows[:, 0] + rows[:, 1] + random.normal(0, 0.5, len(rows)), cuts)
+    model = Perceptron().fit(rows, labels)
+    assert model.facts_["converged"]
+    assert model.facts_["epochs"] < 200
+    best = np.mean(np.digitize(rows[:, 0] + rows[:, 1], cuts) == labels)
+    assert model.score(rows, labels) > best - 0.005
+    small = Perceptron(max_epochs=40).fit(rows[:10_000], labels[:10_000]).facts_
+    assert (small["epochs"], small["converged"]) == (40, False)

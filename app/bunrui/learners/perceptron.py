@@ -9,8 +9,11 @@ from pydantic import Field, StrictBool
 from bunrui.errors import InputError, count
 from bunrui.learners.base import Classifier
 from bunrui.learners.task import ClassWeight, Fitted, RandomState, Task, linear_machine, thinned
-from bunrui.numerics.arrays import Array, flat_rows, sparse_if_mostly_zero
+from bunrui.numerics.arrays import CACHE_CELLS, Array, batches, flat_rows, sparse_if_mostly_zero
 from bunrui.schemas.fields import Count, Moderate
+
+_MOST_TEXTBOOK_ROWS = 10_000
+_SETTLED = 0.02
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,18 +36,21 @@ class Perceptron(Classifier):
         weights = self._starting_weights(task)
         lag, correct, size = np.zeros_like(weights), self._corrector(task), len(task.targets)
         mistakes: list[int] = []
-        for epoch, order in enumerate(self._orders(size)):
-            mistakes.append(correct(order, weights, lag, epoch * size))
-            if mistakes[-1] == 0:
-                break
-            task.progress((epoch + 1) / self.max_epochs)
-        else:
-            weights -= lag / (self.max_epochs * size)
+        watch, converged = _Settling(task), False
 
-        predictor, facts = linear_machine(weights)
+        def averaged() -> Array:
+            return weights - lag / (len(mistakes) * size)
+
+        for epoch, order in enumerate(self._orders(size), 1):
+            mistakes.append(correct(order, weights, lag, (epoch - 1) * size))
+            if converged := mistakes[-1] == 0 or watch.has_settled(averaged, epoch):
+                break
+            task.progress(epoch / self.max_epochs)
+
+        predictor, facts = linear_machine(averaged() if mistakes[-1] else weights)
         history = [{"epoch": at, "mistakes": made} for at, made in enumerate(mistakes, 1)]
         facts |= {"updates": sum(mistakes), "epochs": len(mistakes), "history": thinned(history)}
-        return Fitted(predictor, facts, converged=mistakes[-1] == 0)
+        return Fitted(predictor, facts, converged=converged)
 
     def updates(self, task: Task) -> Iterator[tuple[int, Array]]:
         """The corrections that `learn` makes: each mistaken row, and the weights after it."""
@@ -86,3 +92,26 @@ class Perceptron(Classifier):
                 code="wrong_width",
             )
         return given.astype(float)
+
+
+class _Settling:
+    """On a large table, whether doubling the epochs left the averaged weights' answers alone."""
+
+    def __init__(self, task: Task) -> None:
+        self._rows, self._size = task.rows, len(task.targets)
+        self._answers: Array | None = None
+        # Counted against the smaller classes, so that a rare one is not overlooked.
+        self._most_changes = _SETTLED * (self._size - np.bincount(task.targets).max())
+
+    def has_settled(self, averaged: Callable[[], Array], epoch: int) -> bool:
+        if self._size <= _MOST_TEXTBOOK_ROWS or epoch.bit_count() > 1:
+            return False
+        before, self._answers = self._answers, self._answers_of(averaged())
+        return before is not None and bool((before != self._answers).sum() <= self._most_changes)
+
+    def _answers_of(self, weights: Array) -> Array:
+        if len(weights) == 1:
+            return self._rows @ weights[0, 1:] > -weights[0, 0]
+        parts, slopes = batches(self._size, len(weights), CACHE_CELLS), weights[:, 1:].T.copy()
+        scores = (self._rows[part] @ slopes + weights[:, 0] for part in parts)
+        return np.concatenate([each.argmax(axis=1) for each in scores])

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from bunrui.numerics.arrays import (
@@ -14,11 +15,18 @@ from bunrui.numerics.arrays import (
     is_sparse,
     squared_norms,
 )
-from bunrui.numerics.threads import may_compile, spread
+from bunrui.numerics.threads import spread
 
 # Below this share of ‖x‖² + ‖y‖², the expansion has cancelled five of its sixteen digits.
 _CANCELLED = 1e-5
-_ROWS_TO_REPAY_A_TRANSPOSE = 8
+_MANHATTAN_BLOCK = 512
+
+
+def read_only(rows: Array, dtype: DTypeLike) -> Array:
+    """In the one form that a loop is compiled for, whether or not `rows` can be written to."""
+    view = np.require(rows, dtype, ["C", "A", "E"]).view()
+    view.flags.writeable = False
+    return view
 
 
 def paired_squared_distances(x: Matrix, y: Matrix, in_x: Array, in_y: Array) -> Array:
@@ -40,12 +48,13 @@ def squared_distances(x: Matrix, y: Matrix) -> Array:
 
 
 def manhattan_distances(x: Matrix, y: Matrix) -> Array:
-    if not is_sparse(y) and (x.shape[0] < _ROWS_TO_REPAY_A_TRANSPOSE or not may_compile()):
-        return scipy_distances(dense(x), y, "cityblock")
     if not is_sparse(y):
-        from bunrui.numerics.compiled.manhattan import manhattan_tile
+        from bunrui.numerics.compiled.manhattan import add_manhattan
 
-        return manhattan_tile(np.require(dense(x), y.dtype, ["C", "W"]), y.T.copy())
+        tile = np.zeros((x.shape[0], len(y)), y.dtype)
+        columns = np.empty((4, _MANHATTAN_BLOCK), y.dtype)
+        add_manhattan(read_only(dense(x), y.dtype), read_only(y, y.dtype), columns, tile)
+        return tile
     # ‖x‖₁, corrected at each cell that a row of y has.
     owners = sparse.csr_array((np.ones(y.nnz), np.arange(y.nnz), y.indptr), (y.shape[0], y.nnz))
     distances = np.empty((x.shape[0], y.shape[0]))

@@ -6,7 +6,6 @@ order of the rows can never decide anything.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +13,14 @@ import numpy as np
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse, squared_norms
 from bunrui.numerics.distances import paired_squared_distances
-from bunrui.numerics.threads import may_compile, spread
+from bunrui.numerics.rounded_rows import WIDEST, RoundedRows
 
 TIE = 1e-9
 """Distances this close, relatively, are equal: scaling rounds equal differences apart."""
 
 _TILE_CELLS = 1 << 21
 _MOST_TILE_CELLS = 1 << 24
-_GROUP, _BLOCK = 32, 512
-_MOST_COMPILED_K = 64
-_WIDEST_FLOAT32 = 4096
+_GROUP = 32
 
 
 class Neighbours(NamedTuple):
@@ -54,85 +51,44 @@ class NeighbourSearch(ABC):
 
 
 class EuclideanSearch(NeighbourSearch):
-    """Shortlists by a matrix product with a proven error bound, then measures the shortlist."""
+    """Shortlists by products with a proven error bound, then measures the shortlist."""
 
     def __init__(self, rows: Matrix) -> None:
-        self.rows = rows
-        self.size, width = rows.shape
-        single = not is_sparse(rows) and width <= _WIDEST_FLOAT32
-        self._dtype = np.float32 if single else np.float64
-        # The product's error is at most this share of ‖x‖² + ‖y‖².
-        self._error = 2 * (width + 8) * float(np.finfo(self._dtype).eps)
-        self._stretch = (1 + 4 * TIE) / (1 - 4 * self._error)
-        if is_sparse(rows):
-            self._columns = rows.T.tocsr()
-            self._norms = (1 - self._error) * squared_norms(rows)
-            return
-        sample = rows[:: 1 + self.size // 1000]
-        self._centre = sample.mean(axis=0)
-        # No cell may be so many units out that its square overflows float32.
-        self._unit = max(float(np.ptp(sample, axis=0).max()), 1e-12 * float(np.ptp(rows)), 1e-300)
-        blocks = -(-self.size // _BLOCK)
-        self._blocks = np.zeros(
-            (blocks, width + 1, _BLOCK if blocks > 1 else self.size), self._dtype
-        )
-
-        def fill(block: int) -> None:
-            centred = (rows[block * _BLOCK : (block + 1) * _BLOCK] - self._centre) * (
-                -2 / self._unit
-            )
-            self._blocks[block, :-1, : len(centred)] = centred.astype(self._dtype).T
-            self._blocks[block, -1, : len(centred)] = (1 - self._error) / 4 * squared_norms(centred)
-
-        spread(fill, range(blocks))
-
-    @cached_property
-    def _dense_columns(self) -> Array:
-        return np.hstack(list(self._blocks))[:, : self.size]
-
-    def _slacks(self, norms: Array) -> Array:
-        """A row may be as near as the k-th if its bound is under that one's · stretch + slack."""
-        # ‖y‖² ≤ 2‖x‖² + 2‖x − y‖², so far-off rows do not loosen the limit for near ones.
-        return ((1 + 5 * self._error) * self._stretch - (1 - self._error)) * norms + 1e-30
+        self.rows, self.size = rows, rows.shape[0]
+        rounds = not is_sparse(rows) and rows.shape[1] <= WIDEST
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._index = RoundedRows(rows) if rounds else _WideRows(rows)
 
     def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        # Bounds are on ‖x − y‖² − (1 − error)‖x‖². A query too large for float32 gets a NaN
-        # limit, which shortlists every row.
         with np.errstate(over="ignore", invalid="ignore"):
-            if is_sparse(self.rows):
-                norms = squared_norms(queries)
-                query, row = self._shortlist(
-                    self._norms - 2 * dense(queries @ self._columns), norms, k
-                )
-            else:
-                centred = (queries - self._centre) / self._unit
-                lifted, norms = (
-                    np.ones((len(centred), len(self._centre) + 1), self._dtype),
-                    squared_norms(centred),
-                )
-                lifted[:, :-1] = centred
-                query, row = self._dense_shortlist(lifted, norms, k)
+            query, row = self._index.shortlist(queries, k, TIE)
         return query, row, np.sqrt(paired_squared_distances(queries, self.rows, query, row))
 
-    def _dense_shortlist(self, lifted: Array, norms: Array, k: int) -> tuple[Array, Array]:
-        if (
-            self._dtype == np.float32
-            and may_compile()
-            and k <= _MOST_COMPILED_K
-            and len(lifted) >= 32
-            and norms.max() < 1e30
-        ):
-            from bunrui.numerics.compiled.shortlist import shortlist
 
-            return shortlist(lifted, self._blocks, self.size, k, self._stretch, self._slacks(norms))
-        return self._shortlist(lifted @ self._dense_columns, norms, k)
+class _WideRows:
+    """Sparse rows, and dense ones too wide to round, shortlist by a product in float64."""
 
-    def _shortlist(self, bounds: Array, norms: Array, k: int) -> tuple[Array, Array]:
+    def __init__(self, rows: Matrix) -> None:
+        self._centre = None if is_sparse(rows) else rows[:: 1 + len(rows) // 1000].mean(axis=0)
+        rows = self._centred(rows)
+        self._columns = rows.T.tocsr() if is_sparse(rows) else rows.T
+        # The product's error is at most this share of ‖x‖² + ‖y‖².
+        self._error = 2 * (rows.shape[1] + 8) * float(np.finfo(float).eps)
+        self._norms = (1 - self._error) * squared_norms(rows)
+
+    def _centred(self, rows: Matrix) -> Matrix:
+        return rows if self._centre is None else rows - self._centre
+
+    def shortlist(self, queries: Matrix, k: int, tie: float) -> tuple[Array, Array]:
+        queries, error = self._centred(queries), self._error
+        # Bounds are on ‖x − y‖² − (1 − error)‖x‖².
+        bounds = self._norms - 2 * dense(queries @ self._columns)
         minima = _group_minima(bounds, k)
-        limit = np.partition(minima, k - 1, axis=1)[:, k - 1].astype(
-            float
-        ) * self._stretch + self._slacks(norms)
-        limit[~np.isfinite(limit) | (norms > 1e30)] = np.nan
+        # ‖y‖² ≤ 2‖x‖² + 2‖x − y‖², so far-off rows do not loosen the limit for near ones.
+        stretch = (1 + 4 * tie) / (1 - 4 * error)
+        slacks = ((1 + 5 * error) * stretch - (1 - error)) * squared_norms(queries) + 1e-300
+        limit = np.partition(minima, k - 1, axis=1)[:, k - 1] * stretch + slacks
+        limit[~np.isfinite(limit)] = np.nan  # which shortlists every row
         return _not_above(bounds, minima, limit)
 
 

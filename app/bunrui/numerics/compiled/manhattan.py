@@ -5,25 +5,23 @@ from numba import njit
 
 from bunrui.numerics.arrays import Array
 
-_COLUMNS = 512
-
 
 @njit(cache=True, nogil=True)
-def manhattan_tile(x: Array, columns: Array) -> Array:
-    """`columns` is features × rows, so that the inner loop runs along memory."""
-    width, size = columns.shape
-    distances = np.zeros((len(x), size), x.dtype)
-    for start in range(0, size, _COLUMNS):
-        for i in range(len(x)):
-            into = distances[i, start : start + _COLUMNS]
-            for f in range(0, width - 3, 4):
-                a, b, c, d = x[i, f], x[i, f + 1], x[i, f + 2], x[i, f + 3]
-                p, q = columns[f, start:], columns[f + 1, start:]
-                r, s = columns[f + 2, start:], columns[f + 3, start:]
-                for j in range(len(into)):
-                    into[j] += abs(a - p[j]) + abs(b - q[j]) + (abs(c - r[j]) + abs(d - s[j]))
-            for f in range(width - width % 4, width):
-                a, p = x[i, f], columns[f, start:]
-                for j in range(len(into)):
-                    into[j] += abs(a - p[j])
-    return distances
+def add_manhattan(x: Array, y: Array, columns: Array, distances: Array) -> None:
+    """`columns` is room for four features of a block of y, so the inner loop runs along memory."""
+    width, zero = y.shape[1], y.dtype.type(0)
+    for start in range(0, len(y), columns.shape[1]):
+        size, first = np.uint64(min(columns.shape[1], len(y) - start)), np.uint64(start)
+        for f in range(0, width, 4):
+            for j in range(size):
+                for g in range(4):
+                    columns[g, j] = y[first + j, np.uint64(f + g)] if f + g < width else zero
+            for i in range(len(x)):
+                a = x[i, f]
+                b = x[i, f + 1] if f + 1 < width else zero
+                c = x[i, f + 2] if f + 2 < width else zero
+                d = x[i, f + 3] if f + 3 < width else zero
+                for j in range(size):
+                    pair = abs(a - columns[0, j]) + abs(b - columns[1, j])
+                    other = abs(c - columns[2, j]) + abs(d - columns[3, j])
+                    distances[i, first + j] += pair + other

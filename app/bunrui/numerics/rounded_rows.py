@@ -1,0 +1,128 @@
+"""Dense rows in 16 bits a cell, which rule out nearly all of those that are not a query's nearest.
+
+A centred row x becomes x′: a step of its own times whole numbers. Products of those are exact, and
+‖x − x′‖ ≤ ε‖x‖, so the triangle inequality bounds every true distance.
+
+Rows are sorted by a key, their place along the direction in which they vary most. Two rows are at
+least as far apart as their keys, so a query meets only the panels of rows around its own key.
+"""
+
+import numpy as np
+
+from bunrui.numerics.arrays import CACHE_CELLS, Array, batches, squared_norms
+from bunrui.numerics.distances import read_only
+from bunrui.numerics.threads import spread
+
+PANEL, GROUP = 64, 4
+"""The rows, and the queries, that are multiplied at once."""
+LENGTH = 32_000
+"""Of a row, in its steps. So cells fit 16 bits, and products 32."""
+WIDEST = 4096
+"""ε grows with the width, while distances become more alike."""
+
+_SAMPLE = 256
+_FLOAT32_ERROR = 5 * float(np.finfo(np.float32).eps)
+"""Turning a product into ‖y′‖² − 2x′ᵀy′ errs by less than this share of ‖x′‖² + ‖y′‖²."""
+
+
+class RoundedRows:
+    def __init__(self, rows: Array) -> None:
+        self.size, width = rows.shape
+        sample = rows[:: 1 + self.size // _SAMPLE]
+        self._centre = np.sort(sample, axis=0)[len(sample) // 2].astype(float)
+        self._axis = _main_axis(sample - self._centre)
+        self._epsilon = 1.01 * width**0.5 / 2 / LENGTH
+        pairs, facts = self._rounded(rows)
+        # No row may be so many units out that its square overflows float32.
+        usual = facts[1, :: 1 + self.size // _SAMPLE]
+        self._unit = np.max([np.sort(usual)[len(usual) // 2], 1e-12 * facts[1].max(), 1e-280])
+        self._order = np.argsort(facts[2])
+        places = np.pad(self._order, (0, -self.size % PANEL), "edge").reshape(-1, PANEL)
+        steps, lengths, keys = facts / self._unit
+        self._spans = keys[places[:, [0, -1]]].copy()
+        norms = (1 - _FLOAT32_ERROR) * lengths**2
+        self._terms = np.stack([steps[places], norms[places]], axis=1, dtype=np.float32)
+        self._panels = _aligned((len(places), pairs.shape[1], PANEL))
+
+        def fill(part: slice) -> None:
+            self._panels[part] = pairs.take(places[part], axis=0).transpose(0, 2, 1)
+
+        spread(fill, batches(len(places), PANEL * width, 4 * CACHE_CELLS))
+
+    def _rounded(self, rows: Array) -> tuple[Array, Array]:
+        """The cells, two to an int32, and the rows' steps, lengths and keys."""
+        from bunrui.numerics.compiled.shortlist import round_rows
+
+        size, width = rows.shape
+        cells = np.zeros((size, width + width % 2), np.int16)
+
+        def fill(part: slice) -> Array:
+            facts = np.empty((3, part.stop - part.start))
+            round_rows(read_only(rows[part], float), self._centre, self._axis, cells[part], facts)
+            return facts
+
+        facts = spread(fill, batches(size, width, 4 * CACHE_CELLS))
+        return cells.view(np.int32), np.concatenate(facts, axis=1)
+
+    def shortlist(self, queries: Array, k: int, tie: float) -> tuple[Array, Array]:
+        """(query, row) for at least the rows within 1 + `tie` times each query's k-th distance."""
+        from bunrui.numerics.compiled.shortlist import shortlist
+
+        pairs, facts = self._rounded(queries)
+        steps, lengths, keys = facts / self._unit
+        # A query too large for float32 gets NaN bounds, which shortlist every row.
+        factors = np.where(lengths < 1e15, -2 * steps, np.nan).astype(np.float32)
+        stretch, margins = self._margins(lengths, tie)
+        size = len(pairs)
+        room = size * min(self.size, 20 * k + 100)
+        while True:
+            limits = np.full(size, np.inf, np.float32)
+            found, bounds = np.empty((room, 2), np.int64), np.empty(room, np.float32)
+            count = shortlist(
+                *(self._panels, self._terms, self._spans, self.size),
+                *(pairs, factors, keys, margins, stretch),
+                np.full((size, k), np.inf, np.float32),
+                np.full(size, np.inf),
+                limits,
+                np.zeros(size + GROUP, np.int64),
+                np.empty((GROUP, PANEL), np.float32),
+                found,
+                bounds,
+            )
+            if count <= room:
+                break
+            room = count
+        query, place = found[:count][~(bounds[:count] > limits[found[:count, 0]])].T
+        return query, self._order[place]
+
+    def _margins(self, lengths: Array, tie: float) -> tuple[float, Array]:
+        """With b the k-th bound, radius = √(b + m₀) · stretch + m₁, and limit = radius² − m₂.
+
+        A bound is under ‖x′ − y′‖² − (1 − error)‖x′‖² by at most 2 · error · (‖x′‖² + ‖y′‖²), and
+        that distance is within ε(‖x‖ + ‖y‖) of the true one. Since ‖y‖ ≤ ‖x‖ + ‖x − y‖, far-off
+        rows do not loosen the limit for near ones. A further error covers the limit's own rounding.
+        """
+        error, epsilon, norms = _FLOAT32_ERROR, self._epsilon, lengths**2
+        stretch = (1 + 2 * tie) * (1 + epsilon) / (1 - epsilon) / (1 - 3 * error)
+        reach = 2 * epsilon * (1 + stretch) * lengths
+        return stretch, np.array([(1 + 5 * error) * norms + 1e-30, reach, (1 - 2 * error) * norms])
+
+
+def _main_axis(centred: Array) -> Array:
+    """Roughly the first principal axis of the rows' directions, so that outliers cannot turn it.
+
+    Any vector no longer than 1 would keep the search exact.
+    """
+    directions = centred / (np.abs(centred).sum(axis=1, keepdims=True) + 1e-300)
+    axis = np.abs(directions).sum(axis=0)
+    for _ in range(8):
+        axis = directions @ axis @ directions
+        axis /= np.sqrt(squared_norms(axis)) + 1e-100
+    return axis
+
+
+def _aligned(shape: tuple[int, int, int]) -> Array:
+    """Starts on a cache line, so that no vector straddles two."""
+    cells = shape[0] * shape[1] * shape[2]
+    spare = np.empty(cells + 16, np.int32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:cells].reshape(shape)
