@@ -10,6 +10,7 @@ from bunrui.fitting.from_request import train
 from bunrui.kernels import Laplacian, Rbf
 from bunrui.model.answers import answer_for
 from bunrui.model.model import Model
+from bunrui.numerics.distances import manhattan_distances
 from bunrui.numerics.neighbours import EuclideanSearch
 from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.training import TrainRequest
@@ -46,6 +47,8 @@ def load_the_rest_for_vectors() -> None:
     _train("extra_trees", params={"trees": 1}, validation="none")
     rows, everyone = np.array(_VECTORS), np.arange(len(_VECTORS))
     next(EuclideanSearch(rows).search(rows, 1))
+    for dtype in (np.float32, np.float64):
+        manhattan_distances(rows, rows.astype(dtype))
     for gram in (kernel.gram(rows) for kernel in (Rbf(gamma=0.1), Laplacian(gamma=0.1))):
         for each in filter(None, (gram, gram.rough())):
             each.product(everyone, everyone, np.ones(len(rows)))
