@@ -5,7 +5,7 @@ from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import scale
 
-from bunrui.numerics import threads
+from bunrui.numerics import compiling, threads
 
 pytest.register_assert_rewrite("tests.server")
 
@@ -16,6 +16,15 @@ def one_thread():
     threads.use_threads(1)
     with threads.one_blas_thread:
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def every_loop(one_thread):
+    """Or `auto` would go without some methods, after each change to a loop."""
+    if not compiling.is_known_complete():
+        from bunrui.fitting.warm_up import load_compiled_code
+
+        load_compiled_code()
 
 
 @pytest.fixture(scope="session")

@@ -63,7 +63,7 @@ def _allow_many_connections() -> None:
 
 @commands.command("compile", rich_help_panel="Operate")
 def compile_loops() -> None:
-    """Compile the training loops now, so that the first start need not."""
+    """Compile every loop now, so that no training waits for one or goes without it."""
     from bunrui.fitting.warm_up import load_compiled_code
 
     load_compiled_code()

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from bunrui.numerics.compiling import seconds_compiling
+
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -13,10 +15,14 @@ Progress: TypeAlias = Callable[[float], None]
 
 
 class Deadline:
-    """On the monotonic clock of whichever machine it is sent to."""
+    """On the monotonic clock of whichever machine it is sent to. Compiling puts it off."""
 
     def __init__(self, seconds: float = math.inf) -> None:
-        self.at = time.monotonic() + seconds
+        self._at = time.monotonic() - seconds_compiling() + seconds
+
+    @property
+    def at(self) -> float:
+        return self._at + seconds_compiling()
 
     @property
     def left(self) -> float:

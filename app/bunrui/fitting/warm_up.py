@@ -1,17 +1,19 @@
 """Compiles each loop, or loads it from the disk cache, by using it on a tiny table."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from bunrui.data.schema import Cells
 from bunrui.data.sources import Source
 from bunrui.fitting.from_request import train
 from bunrui.kernels import Laplacian, Rbf
-from bunrui.model.answers import answer_for
+from bunrui.learners import CLASSIFIERS
 from bunrui.model.model import Model
+from bunrui.model.rehearsal import rehearse
+from bunrui.numerics.compiling import NotCompiledError, compiled_only
 from bunrui.numerics.neighbours import EuclideanSearch
-from bunrui.schemas.prediction import PredictRequest
 from bunrui.schemas.training import TrainRequest
 
 _VECTORS = [[float(at), at % 3] for at in range(60)]
@@ -23,10 +25,24 @@ def _train(algorithm: str, rows: list[Any] = _VECTORS, **fields: Any) -> Model:
     return train(parsed, Source.of(parsed, None))[0].fit.model
 
 
+def if_cached(load: Callable[[], None]) -> None:
+    """Loads as far as the disk cache goes, and compiles nothing."""
+    with suppress(NotCompiledError), compiled_only():
+        load()
+
+
 def load_the_default_svm() -> None:
     request = TrainRequest(name="warm-up", algorithm="svm")
     train(request, Source.of(request, b"x,label\n0,a\n5,b\n"))
     _train("svm")
+
+
+def _load_the_small_loops() -> None:
+    """Those that give `auto` the most for a second of compiling."""
+    rehearse(_train("extra_trees", params={"trees": 1}, validation="none"), novelty=True)
+    _train("mlp", params={"epochs": 1}, validation="none")
+    paired = [[at, at * at % 41] for at in range(60)]
+    _train("boosted_trees", paired, params={"rounds": 1, "pairs": 1}, validation="none")
 
 
 def load_the_rest_for_vectors() -> None:
@@ -34,16 +50,7 @@ def load_the_rest_for_vectors() -> None:
     _train("svm", search={"kernel": ["laplacian"]})
     for algorithm in ("perceptron", "linear_svm"):
         _train(algorithm, params={"max_epochs": 1}, validation="none")
-    _train("mlp", params={"epochs": 1}, validation="none")
-    paired = [[at, at * at % 41] for at in range(60)]
-    trees = _train("boosted_trees", paired, params={"rounds": 1, "pairs": 1}, validation="none")
-    answer_for(
-        trees,
-        PredictRequest(model="warm-up", include=("explanations",)),
-        Cells(np.zeros((1, 2)), np.empty((1, 0), np.intp)),
-        [],
-    )
-    _train("extra_trees", params={"trees": 1}, validation="none")
+    _load_the_small_loops()
     rows, everyone = np.array(_VECTORS), np.arange(len(_VECTORS))
     next(EuclideanSearch(rows).search(rows, 1))
     for gram in (kernel.gram(rows) for kernel in (Rbf(gamma=0.1), Laplacian(gamma=0.1))):
@@ -57,10 +64,17 @@ def load_for_vectors() -> None:
 
 
 def load_compiled_code() -> None:
+    """All of them, in the order of need."""
+    from bunrui.numerics.compiled.disk_cache import mark_complete
+
+    _load_the_small_loops()
     load_for_vectors()
+    for algorithm in CLASSIFIERS:
+        rehearse(_train(algorithm, validation="none"))
     for kernel in ("marginalized_sequence", "local_alignment", "rna"):
         _train("svm", ["GGGAAACCC", "ACGU"], params={"kernel": kernel})
     _train("svm", ["(S a)", "(S b)"], params={"kernel": "subset_tree"})
     _train(
         "svm", [{"nodes": [0, 1], "edges": [[0, 1]]}] * 2, params={"kernel": "marginalized_graph"}
     )
+    mark_complete()

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from bunrui.data.sources import Source
+from bunrui.fitting import background_compiler
 from bunrui.fitting.from_request import train
 from bunrui.frames.plain import has_names, is_frame, plain_rows
 from bunrui.local.models import LocalModel, parsed
@@ -22,6 +23,7 @@ _WEIGHTS = "(sample weight)"
 
 def train_locally(data: Any, weights: Array | None, fields: dict[str, Any]) -> LocalModel:
     """`fields` are those of /train."""
+    background_compiler.start()
     if weights is not None:
         data, column = _with_weights(data, weights)
         fields = fields | {"weights": column}

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from bunrui.data.folds import stratified_sample
 from bunrui.errors import InputError
+from bunrui.fitting import background_compiler
 from bunrui.fitting.executor import Deadline, OutOfTimeError, Progress
 from bunrui.fitting.experiment import Experiment
 from bunrui.fitting.plan import MOST_MEMBERS, Plan
@@ -24,6 +25,7 @@ from bunrui.fitting.search.trials import make_trials
 from bunrui.learners import CLASSIFIERS
 from bunrui.learners.tuning import STRIDE, Outlook, Proposal
 from bunrui.numerics.arrays import is_sparse
+from bunrui.numerics.compiling import NotCompiledError, compiled_only
 from bunrui.numerics.threads import thread_count
 from bunrui.schemas.fields import CLOSED, Count
 from bunrui.schemas.training import Scale
@@ -96,6 +98,8 @@ class AutoSearch:
         )
         self.reserve = 0.0
         """The seconds that finishing today's choice would take."""
+        self.postponed: list[tuple[Proposal, list[Standings]]] = []
+        """Those whose loops were still being compiled when their turn came."""
 
     def _outlook(self) -> Outlook:
         data = self.experiment.data
@@ -153,14 +157,33 @@ class AutoSearch:
         return int(max(size, _LEAST_ROWS))
 
     def run(self) -> None:
-        queue = [(proposal, self.views) for proposal in self._proposals(self.outlook)]
+        has_choice = self.outlook.compares and not self.auto.algorithms
         with suppress(OutOfTimeError):
-            while queue and (self.outlook.compares or not self.views[-1].ratings):
-                proposal, views = queue.pop(0)
-                queue += self._try(proposal, views)
-                queue.sort(key=lambda waiting: waiting[0].turn)
+            queue = [(proposal, self.views) for proposal in self._proposals(self.outlook)]
+            self._work_through(queue, waits=not has_choice)
+            self._work_through(list(self.postponed), waits=not self.views[-1].ratings)
         if not self.views[-1].ratings:
             raise next(e.error for family in self.families.values() for e in family if e.error)
+
+    def _work_through(self, queue: list[tuple[Proposal, list[Standings]]], waits: bool) -> None:
+        while queue and (self.outlook.compares or not self.views[-1].ratings):
+            try:
+                with compiled_only():  # or the compiler's time would pass for the method's
+                    queue += self._try(*queue[0])
+            except NotCompiledError as missing:
+                if waits or not background_compiler.is_running():
+                    missing.compile()
+                    continue
+                self.postponed.append(queue[0])
+            queue = sorted(queue[1:], key=lambda waiting: waiting[0].turn)
+
+    def _left_out(self) -> list[str]:
+        names = {p.method.algorithm() for p, _ in self.postponed if p not in self.families}
+        return [
+            f"The search left out {', '.join(sorted(names))}, whose loops were still being "
+            "compiled. That is needed once after an install or an upgrade; train again in a "
+            "minute, or after `bunrui compile`."
+        ] * bool(names)
 
     def _spare_seconds(self) -> float:
         return min(self.end.left - self.reserve * (not self.is_sampled), self.useful.left)
@@ -275,9 +298,10 @@ class AutoSearch:
         entries.sort(
             key=lambda entry: final.ratings[entry].error if entry in final.ratings else math.inf
         )
-        return self.board.result(
+        found = self.board.result(
             plans, entries, [self._listed(entry, choices[-1]) for entry in entries[:200]]
         )
+        return replace(found, warnings=found.warnings + self._left_out())
 
     def _listed(self, entry: Entry, chosen: Collection[Entry]) -> dict[str, Any]:
         rating, score = self.views[-1].ratings.get(entry), None

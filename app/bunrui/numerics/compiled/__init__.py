@@ -1,5 +1,9 @@
-"""Sequential loops, compiled by Numba and cached on disk. Each is imported on first use."""
+"""Sequential loops, compiled by Numba and cached on disk. Each is imported on first use.
 
-from bunrui.numerics.compiled.cache_directory import ensure_writable_cache
+A NumPy function, an array expression or an array as an index can take a second to compile, and
+the plain loop a tenth of that.
+"""
 
-ensure_writable_cache()
+from bunrui.numerics.compiled.watching import watch_compilations
+
+watch_compilations()

@@ -1,4 +1,4 @@
-"""Numba ignores a cache that it cannot write to, and fails if it has nowhere to write."""
+"""Finds the compiled loops a place that can be written to."""
 
 import atexit
 import hashlib
@@ -15,25 +15,33 @@ from numba.misc.appdirs import AppDirs
 _SUBFOLDER = UserProvidedCacheLocator.get_suitable_cache_subpath(__file__)
 
 
-def ensure_writable_cache() -> None:
-    """Under a read-only root, gives Numba a copy of what was compiled ahead of time."""
+def cache_directory() -> Path:
+    """Under a read-only root, a copy of what was compiled ahead of time, if one can be made."""
     places = [Path(config.CACHE_DIR, _SUBFOLDER)] if config.CACHE_DIR else []
     places.append(Path(__file__).with_name("__pycache__"))
     compiled: list[Path] = []
     for place in places:  # in Numba's own order
         if _is_writable(place):
-            return
+            return place
         if compiled := _cache_files(place):
             break
+    try:
+        return _elsewhere(compiled)
+    except OSError:  # every disk is full, and what is cached can still be read
+        return place
+
+
+def _elsewhere(compiled: list[Path]) -> Path:
     home = Path(AppDirs(appname="numba", appauthor=False).user_cache_dir)
     has_home = home.is_absolute() and _is_writable(home)
-    if has_home and not compiled:
-        return  # Numba goes there by itself
+    if has_home and not compiled and _is_writable(home / _SUBFOLDER):
+        return home / _SUBFOLDER
     digest = hashlib.sha256(b"".join(file.read_bytes() for file in compiled)).hexdigest()
     directory = (home if has_home else _private_temporary_directory()) / f"bunrui-{digest[:16]}"
     _copy_once(compiled, directory / _SUBFOLDER)
     os.environ["NUMBA_CACHE_DIR"] = str(directory)
     config.reload_config()
+    return directory / _SUBFOLDER
 
 
 def _is_writable(directory: Path) -> bool:
@@ -47,7 +55,7 @@ def _is_writable(directory: Path) -> bool:
 
 def _cache_files(directory: Path) -> list[Path]:
     with suppress(OSError):
-        files = sorted(directory.glob("*.nb[ic]"))
+        files = sorted(directory.glob("*.nb[ics]"))
         if all(os.access(file, os.R_OK) for file in files):
             return files
     return []

@@ -2,7 +2,8 @@
 
 from bunrui.errors import InputError, needs_extra
 from bunrui.model.model import Model
-from bunrui.model.stored import state_of
+from bunrui.model.rehearsal import rehearse
+from bunrui.model.stored import load_model, state_of
 from bunrui.registry.arrivals import Intent, admit
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.models import add_version, version_by_id
@@ -42,7 +43,8 @@ def import_version(
     from bunrui.interchange.uploads import read_model
 
     model, report, source = read_model(upload, request.features)
-    artifact = ArtifactStore(storage.files.artifacts).save(state_of(model))
+    rehearse(load_model(state := state_of(model)), novelty=True)
+    artifact = ArtifactStore(storage.files.artifacts).save(state)
     with storage.files.artifacts.awaiting_row(artifact.key), storage.change() as connection:
         stored = report.model_dump_json()
         version_id, number = add_version(

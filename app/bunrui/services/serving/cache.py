@@ -13,6 +13,7 @@ import numpy as np
 
 from bunrui.errors import NotFoundError, StorageError
 from bunrui.model.model import Model
+from bunrui.model.rehearsal import rehearse
 from bunrui.model.stored import load_model
 from bunrui.registry.artifacts import Artifact, ArtifactStore
 from bunrui.registry.routes import PRODUCTION, no_model
@@ -127,8 +128,7 @@ class ModelCache:
 
     def _add(self, artifact: Artifact) -> _Loaded:
         model = load_model(self.artifacts.load(artifact))
-        if model.sample is not None:  # the first use builds working copies, which count too
-            model.scores(model.sample.cells.take(slice(1)))
+        rehearse(model)  # which also builds the working copies that count towards its size
         loaded = _Loaded(model, now := next(self._clock), footprint(model), now)
         with self._changing:
             self._loaded[artifact] = loaded

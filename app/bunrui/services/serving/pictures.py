@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from bunrui.errors import InputError
+from bunrui.errors import BusyError, InputError
+from bunrui.fitting import background_compiler
 from bunrui.jobs.side_process import SideProcesses
 from bunrui.model.model import Model
 from bunrui.model.stored import load_model
+from bunrui.numerics.compiling import NotCompiledError, compiled_only
 from bunrui.registry.artifacts import Artifact, ArtifactStore
 from bunrui.registry.models import Registry
 from bunrui.schemas.models import VersionInfo
@@ -40,12 +42,26 @@ def _draw_performance(plots: ModuleType, performance: Performance, style: PlotSt
 @contextmanager
 def _playing() -> Iterator[ModuleType]:
     log_as_json()
-    import_module("bunrui.fitting.warm_up").load_for_vectors()
+    background_compiler.start()
+    warm_up = import_module("bunrui.fitting.warm_up")
+    # A fit's few seconds have no room for compiling, which falls to us if no other process does it.
+    if background_compiler.is_running():
+        warm_up.if_cached(warm_up.load_for_vectors)
+    else:
+        warm_up.load_for_vectors()
     yield import_module("bunrui.fitting.playground")
 
 
 def _play(playground: ModuleType, request: PlaygroundRequest) -> PlaygroundResult:
-    return playground.play(request)
+    try:
+        with compiled_only() if background_compiler.is_running() else nullcontext():
+            return playground.play(request)
+    except NotCompiledError:
+        raise BusyError(
+            "This method's loops are still being compiled, which is needed once after an install "
+            "or an upgrade; try again in a minute.",
+            code="server_busy",
+        ) from None
 
 
 def what_plots_lack(model: Model, report: VersionInfo) -> dict[PlotKind, str | None]:

@@ -6,6 +6,7 @@ The learners are imported where they are used: the API process that starts it ne
 import gc
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,13 @@ from pydantic import BaseModel
 from bunrui.data.schema import Schema
 from bunrui.data.sources import Source, with_defaults
 from bunrui.errors import StorageError
+from bunrui.fitting import background_compiler
 from bunrui.fitting.executor import Executor
 from bunrui.jobs.dispatcher import JobLimits
 from bunrui.jobs.work import JobInputs, Lease, Outcome, Report
+from bunrui.model.rehearsal import rehearse
 from bunrui.model.stored import load_model, state_of
+from bunrui.numerics.compiling import telling
 from bunrui.numerics.threads import use_threads
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.storage import Files
@@ -49,6 +53,21 @@ class Context(BaseModel):
         return with_defaults(request, self.defaults).model_copy(update={"params": params})
 
 
+class _WithCompiling:
+    """Shows that stage for as long as any of a job's threads waits for the compiler."""
+
+    def __init__(self, report: Report) -> None:
+        self._report, self._last, self._is_compiling = report, (0.0, "reading"), False
+
+    def report(self, share: float, stage: str) -> None:
+        self._last = share, stage
+        self._report(share, "compiling" if self._is_compiling else stage)
+
+    def set_compiling(self, is_compiling: bool) -> None:
+        self._is_compiling = is_compiling
+        self.report(*self._last)
+
+
 @dataclass
 class TrainingWork:
     files: Files
@@ -57,15 +76,16 @@ class TrainingWork:
     make_executor: Callable[[], Executor] = Executor
 
     def warm_up(self) -> None:
+        log_as_json()
+        background_compiler.start()  # first, so that its imports run beside ours
         from bunrui.fitting import warm_up
 
-        log_as_json()
         use_threads(self.threads)
         self._executor = self.make_executor()
-        warm_up.load_the_default_svm()
+        warm_up.if_cached(warm_up.load_the_default_svm)
         gc.freeze()
-        # On the first start ever this takes a minute, which most jobs need not wait for.
-        self._loading = threading.Thread(target=warm_up.load_the_rest_for_vectors, daemon=True)
+        the_rest = partial(warm_up.if_cached, warm_up.load_the_rest_for_vectors)
+        self._loading = threading.Thread(target=the_rest, daemon=True)
         self._loading.start()
         self._loading.join(_LOADING_FROM_THE_CACHE)
 
@@ -84,6 +104,15 @@ class TrainingWork:
         )
 
     def run(self, lease: Lease, report: Report) -> Outcome:
+        stages = _WithCompiling(report)
+        with telling(stages.set_compiling):
+            outcome = self._train(lease, stages.report)
+            with suppress(StorageError):  # as a server will load it, and before any can
+                stored = ArtifactStore(self.files.artifacts).load(outcome.artifact)
+                rehearse(load_model(stored), novelty=True)
+        return outcome
+
+    def _train(self, lease: Lease, report: Report) -> Outcome:
         from bunrui.fitting.fits import Stages
         from bunrui.fitting.from_request import train
         from bunrui.services.releases.promotion import Incumbent
@@ -94,7 +123,7 @@ class TrainingWork:
         request = context.completed(TrainRequest.model_validate_json(source))
         if request.algorithm == "auto":
             request.budget = min(request.budget, 0.8 * self.limits.seconds)
-            self._loading.join()  # so that compiling is not charged to its budget
+            self._loading.join()  # so that loading is not charged to its budget
         like = Schema.from_state(context.like) if context.like else None
         if (manifest := context.manifest) is None:
             read, sha256 = Source.of(request, upload, like)
