@@ -17,6 +17,7 @@ BENCHMARKS = [
     "tables",
     "sizes",
     "auto",
+    "first_minute",
     "search",
     "trust",
     "promises",

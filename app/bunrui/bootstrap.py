@@ -22,7 +22,6 @@ from bunrui.jobs.dispatcher import Dispatcher, JobLimits
 from bunrui.jobs.leases import Leases
 from bunrui.jobs.memory import memory_limit
 from bunrui.jobs.queue import JobQueue
-from bunrui.numerics.threads import only_serve
 from bunrui.registry import orphans
 from bunrui.registry.aliases import Aliases
 from bunrui.registry.answers import AnswerStore
@@ -49,6 +48,7 @@ from bunrui.services.serving.keeping import Keeper
 from bunrui.services.serving.pictures import Pictures
 from bunrui.services.serving.prediction import Predictions
 from bunrui.services.serving.traffic import Traffic
+from bunrui.services.serving.upgrading import compile_for_stored_versions
 from bunrui.services.serving.watch import Watch
 from bunrui.services.training.job import TrainingWork
 from bunrui.services.training.submission import Trainer
@@ -132,6 +132,7 @@ def prepare(settings: Settings) -> None:
                 "BUNRUI_API_KEY, or run bunrui keys create."
             )
         orphans.claim_if_unowned(services.storage)
+        compile_for_stored_versions(services.models)
         if settings.demo:
             from bunrui.services.demo import train_demo
 
@@ -141,7 +142,6 @@ def prepare(settings: Settings) -> None:
 def build_app() -> ASGIApp:
     """uvicorn calls this in each API worker."""
     exit_with_parent()
-    only_serve()
     log_as_json()
     settings = Settings()
     preload(__name__)
@@ -154,7 +154,6 @@ def build_app() -> ASGIApp:
 
 @contextmanager
 def _side_services(settings: Settings) -> Iterator[Services]:
-    only_serve()
     log_as_json()
     share = {"model_cache_mb": settings.model_cache_mb / 4}
     services = build_services(settings.model_copy(update=share))
@@ -166,7 +165,6 @@ def _side_services(settings: Settings) -> Iterator[Services]:
 @contextmanager
 def local_app(settings: Settings, trains: bool) -> Iterator[ASGIApp]:
     """The application, for a command that works straight on the storage and so needs no key."""
-    only_serve()
     services = build_services(settings)
     services.access.operator = Caller(calls.actor.get(), "admin")
     with services.running(trains):

@@ -17,7 +17,6 @@ from numba.core.caching import UserProvidedCacheLocator
 
 from bunrui.cli.options import settings_from
 from bunrui.client import Client
-from bunrui.fitting.warm_up import load_for_vectors
 from bunrui.numerics.compiled.tiles import finish
 from bunrui.settings import Settings
 from tests.cluster import parts
@@ -106,9 +105,11 @@ def image(tmp_path_factory):
     """The package, a home and the compiled loops, none of which can be written to."""
     root = tmp_path_factory.mktemp("image")
     shutil.copytree(ROOT / "app/bunrui", root / "bunrui", ignore=shutil.ignore_patterns("*.nb?"))
-    load_for_vectors()
     loops = UserProvidedCacheLocator.get_suitable_cache_subpath(root / "bunrui/numerics/compiled/a")
     shutil.copytree(finish.stats.cache_path, root / "cache" / loops)
+    naming = "from bunrui.numerics.compiling import stamp_name; print(stamp_name())"
+    stamp = subprocess.check_output([sys.executable, "-c", naming], cwd=root, text=True)
+    (root / "cache" / loops / stamp.strip()).touch()
     subprocess.run(["chmod", "-R", "a-w", root], check=True)
     yield root
     subprocess.run(["chmod", "-R", "u+w", root], check=True)

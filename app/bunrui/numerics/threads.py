@@ -24,23 +24,12 @@ _LONG_FACTORISATION = 800
 _share = ContextVar("share", default=0)
 """Inside a `spread`, the cores for each of its items."""
 _threads: int | None = None
-_serving = False
 
 
 def use_threads(number: int | None) -> None:
     """Set this process's share of the cores. None restores the default: all that it may use."""
     global _threads
     _threads = number
-
-
-def only_serve() -> None:
-    """Marks a process that only predicts, which Numba would cost a second and 100 MB."""
-    global _serving
-    _serving = True
-
-
-def may_compile() -> bool:
-    return not _serving
 
 
 @cache

@@ -28,13 +28,19 @@ def _chain(flat: tuple[Array, ...], item: int) -> tuple[Array, Array, Array, Arr
 @njit(cache=True)
 def _joint_steps(x: tuple[Array, ...], y: tuple[Array, ...]) -> tuple[Array, Array, Array]:
     """The pairs of steps that read the same, grouped by the pair of states that they leave."""
-    lows, highs = np.searchsorted(y[2], x[2]), np.searchsorted(y[2], x[2], side="right")
-    width = len(y[1])
+    lows, highs = np.empty(len(x[2]), np.int64), np.empty(len(x[2]), np.int64)
+    width, low, high = len(y[1]), 0, 0
     ends = np.zeros(len(x[1]) * width + 1, np.int64)
     for a in range(len(lows)):
-        for b in range(lows[a], highs[a]):
+        while low < len(y[2]) and y[2][low] < x[2][a]:
+            low += 1
+        while high < len(y[2]) and y[2][high] <= x[2][a]:
+            high += 1
+        lows[a], highs[a] = low, high
+        for b in range(low, high):
             ends[x[3][a, 0] * width + y[3][b, 0] + 1] += 1
-    ends = np.cumsum(ends)
+    for pair in range(1, len(ends)):
+        ends[pair] += ends[pair - 1]
     targets, chances = np.empty(ends[-1], np.uint32), np.empty(ends[-1])
     for a in range(len(lows)):
         for b in range(lows[a], highs[a]):
@@ -49,24 +55,31 @@ def _joint_steps(x: tuple[Array, ...], y: tuple[Array, ...]) -> tuple[Array, Arr
 def matching_walks(
     ours: tuple[Array, ...], row: int, theirs: tuple[Array, ...], columns: Array
 ) -> Array:
-    x, values = _chain(ours, row), np.zeros(len(columns))
-    for at, column in enumerate(columns):
-        y = _chain(theirs, column)
+    x, values = _chain(ours, row), np.empty(len(columns))
+    for at in range(len(columns)):
+        y = _chain(theirs, columns[at])
         ends, targets, chances = _joint_steps(x, y)
-        both_stop = np.outer(x[1], y[1]).ravel()
-        agree, change = both_stop.copy(), 1.0  # from each pair of states onwards
-        moving = np.flatnonzero(np.diff(np.append(0, ends)))
-        while change > _PRECISION * both_stop.min():  # Gauss-Seidel, rising to the solution
+        both_stop, agree = np.empty(len(ends)), np.empty(len(ends))  # from each pair onwards
+        moving, size, least, width = np.empty(len(ends), np.int64), 0, np.inf, len(y[1])
+        for a in range(len(x[1])):
+            for b in range(width):
+                pair = a * width + b
+                both_stop[pair] = agree[pair] = x[1][a] * y[1][b]
+                least, moving[size] = min(least, agree[pair]), pair
+                size += ends[pair] > (ends[pair - 1] if pair else 0)
+        change = 1.0
+        while change > _PRECISION * least:  # Gauss-Seidel, rising to the solution
             change, step = 0.0, 0
-            for pair in moving:
+            for pair in moving[:size]:
                 total = both_stop[pair]
                 while step < ends[pair]:
                     total += chances[step] * agree[targets[step]]
                     step += 1
                 change = max(change, total - agree[pair])
                 agree[pair] = total
-        for a, label in enumerate(x[0]):
+        total = 0.0
+        for a in range(len(x[0])):
             for b in range(len(y[0])):
-                values[at] += agree[a * len(y[1]) + b] * (label == y[0][b])
-        values[at] /= len(x[0]) * len(y[0])
+                total += agree[a * width + b] * (x[0][a] == y[0][b])
+        values[at] = total / (len(x[0]) * len(y[0]))
     return values
