@@ -1,5 +1,6 @@
 """Timing, memory and the tables that report them."""
 
+import compileall
 import multiprocessing
 import statistics
 import time
@@ -15,7 +16,7 @@ class Sample(list):
         return statistics.median(self)
 
     def __str__(self):
-        spread = (max(self) - min(self)) / 2 / self.median
+        spread = (max(self) - min(self)) / 2 / (self.median or 1)
         return figure(self.median) + (f" ±{spread:.0%}" if len(self) > 1 else "")
 
 
@@ -33,10 +34,9 @@ def timed(action, most=5, seconds=15):
     return times, result
 
 
-def peak_megabytes():
+def peak_megabytes(status=Path("/proc/self/status")):
     """Linux's high-water mark, which unlike getrusage's starts afresh in a new process."""
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def _with_peak(action, arguments):
@@ -47,6 +47,19 @@ def in_new_process(action, *arguments):
     """The action's result, and the peak megabytes of the process that ran it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, action, arguments).result()
+
+
+def as_if_installed():
+    """pip writes the peers' bytecode, and a checkout may have none."""
+    compileall.compile_dir(Path(__file__).parents[1] / "app", quiet=1)
+
+
+def chosen(parts, *groups):
+    """Of each group of names, those among `parts`, or all if there is none."""
+    known = [name for group in groups for name in group]
+    if unknown := set(parts) - set(known):
+        raise SystemExit(f"There is no part {min(unknown)}; choose from {', '.join(known)}.")
+    return [[name for name in group if name in parts] or list(group) for group in groups]
 
 
 class Table:
