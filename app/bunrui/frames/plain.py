@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 File: TypeAlias = str | os.PathLike[str] | bytes
 Data: TypeAlias = File | Iterable[Any]
 """A path or a file's content; or rows as a list, an array, or a pandas or Polars frame."""
+_ALREADY_PLAIN = frozenset({str, int, bool, type(None)})
 
 
 def is_frame(data: object) -> bool:
@@ -44,9 +45,11 @@ def plain_rows(data: Any) -> Any:
 
 def plain(value: Any) -> Any:
     """NaN, NaT and pandas' NA become None. JSON has no infinity, so one goes as text."""
-    if value is None or type(value) in (str, int, bool):
+    if type(value) in _ALREADY_PLAIN:
         return value
-    if isinstance(value, Mapping):
+    if isinstance(value, float):
+        return _number(float(value))
+    if isinstance(value, (dict, Mapping)):  # the abstract class alone is slow to ask
         return {plain(key): plain(part) for key, part in value.items()}
     if hasattr(value, "dtype") and hasattr(value, "tolist"):
         kind = getattr(value.dtype, "kind", "O")
@@ -65,5 +68,11 @@ def plain(value: Any) -> Any:
     if type(value).__name__ == "NAType" or value != value:
         return None
     if isinstance(value, Decimal | numbers.Real):
-        return float(value) if math.isfinite(value) else str(float(value))
+        return _number(float(value))
     return value
+
+
+def _number(value: float) -> float | str | None:
+    if math.isfinite(value):
+        return value
+    return None if math.isnan(value) else str(value)

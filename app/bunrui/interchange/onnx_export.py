@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from bunrui.assessment.decision import Decision
 from bunrui.data.categories import UNSEEN, Lookup, truth_of
@@ -15,9 +15,10 @@ from bunrui.data.encoder import Encoder
 from bunrui.data.scaling import SOFT_LIMIT
 from bunrui.data.schema import Schema
 from bunrui.errors import not_in_onnx, quote, quote_all
+from bunrui.interchange.onnx_nodes import add_nodes
 from bunrui.model.model import Model
 from bunrui.numerics.arrays import Array
-from bunrui.numerics.onnx_builder import Body, Node, OnnxBuilder, Value, out_of_range
+from bunrui.numerics.onnx_builder import Node, OnnxBuilder, Value, out_of_range
 from bunrui.predictors.base import OnnxScores
 from bunrui.predictors.duels import MOST_COUPLED_CLASSES
 from bunrui.schemas.interchange import OnnxDtype
@@ -60,14 +61,14 @@ def write_onnx(model: Model, dtype: OnnxDtype) -> bytes:
     for result, output in zip(results, outputs, strict=True):
         graph.nodes.append(Node("Identity", [result.name], [output.name], {}))
     constants = [numpy_helper.from_array(array, name) for name, array in graph.constants.items()]
-    nodes = [_proto(node, real) for node in graph.nodes]
     proto = helper.make_model(
-        helper.make_graph(nodes, "bunrui", inputs, outputs, constants),
+        helper.make_graph([], "bunrui", inputs, outputs, constants),
         opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
         ir_version=8,
         producer_name="bunrui",
         producer_version=version("bunrui"),
     )
+    add_nodes(proto.graph, graph.nodes, real)
     lists = {"columns": schema.names, "classes": classes}
     helper.set_model_props(proto, {name: orjson.dumps(of).decode() for name, of in lists.items()})
     return proto.SerializeToString()
@@ -76,15 +77,6 @@ def write_onnx(model: Model, dtype: OnnxDtype) -> bytes:
 def _by_name(schema: Schema) -> bool:
     """Whether each column is an input of its own."""
     return set(schema.types) != {"number"}
-
-
-def _proto(node: Node, real: int) -> NodeProto:
-    attributes = dict(node.attributes)
-    if isinstance(body := attributes.get("body"), Body):
-        given, made = ([helper.make_tensor_value_info(end, real, [None])] for end in body[1:])
-        nodes = [_proto(inner, real) for inner in body.nodes]
-        attributes["body"] = helper.make_graph(nodes, "row", given, made)
-    return helper.make_node(node.kind, node.inputs, node.outputs, **attributes)
 
 
 def _scores(model: Model, inputs: list[Value]) -> OnnxScores:

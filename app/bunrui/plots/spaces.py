@@ -141,7 +141,12 @@ def boundary(sheet: Sheet) -> None:
     )
     tints = to_rgba_array([colour(at) for at in range(len(sheet.classes))], 0.2)
     axes.imshow(
-        tints[regions], extent=(left, right, bottom, top), origin="lower", aspect="auto", zorder=0
+        tints[regions],
+        extent=(left, right, bottom, top),
+        origin="lower",
+        aspect="auto",
+        zorder=0,
+        interpolation="none",  # an SVG then holds the grid itself, not an enlarged copy
     )
     for at in np.unique(regions).tolist():
         inside = regions == at

@@ -87,7 +87,7 @@ def _fork(work):
 
 
 def _run_commands(pipe):
-    from bunrui.cli import app
+    from bunrui.cli.commands import app
 
     while True:
         result = CliRunner().invoke(app, pipe.recv())
@@ -95,7 +95,7 @@ def _run_commands(pipe):
 
 
 def _serve(line, log, commands):
-    from bunrui.cli import app
+    from bunrui.cli.commands import app
 
     os.setsid()
     line.send(b"%d" % os.getpid())
