@@ -11,6 +11,7 @@ BENCHMARKS = [
     "knn",
     "learners",
     "serving",
+    "doors",
     "pressure",
     "structured",
     "reading",
@@ -31,15 +32,21 @@ BENCHMARKS = [
 
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench")
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default all")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        help=f"any of {', '.join(BENCHMARKS)}; default all. "
+        "serving and doors take parts, as in doors:plots,cli",
+    )
     names = parser.parse_args().names or BENCHMARKS
-    if unknown := set(names) - set(BENCHMARKS):
+    if unknown := {name.partition(":")[0] for name in names} - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)}")
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     misses = []
     for name in names:
+        module, *parts = name.replace(":", ",").split(",")
         try:
-            for table in importlib.import_module(f"benchmarks.{name}").run():
+            for table in importlib.import_module(f"benchmarks.{module}").run(*parts):
                 misses += table.misses
         except pytest.skip.Exception as reason:
             misses.append(f"{name} did not run: {reason}")
