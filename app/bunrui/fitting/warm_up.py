@@ -11,9 +11,9 @@ from bunrui.fitting.from_request import train
 from bunrui.kernels import Laplacian, Rbf
 from bunrui.learners import CLASSIFIERS
 from bunrui.model.model import Model
-from bunrui.numerics.distances import manhattan_distances
 from bunrui.model.rehearsal import rehearse
 from bunrui.numerics.compiling import NotCompiledError, compiled_only
+from bunrui.numerics.distances import manhattan_distances
 from bunrui.numerics.neighbours import EuclideanSearch
 from bunrui.schemas.training import TrainRequest
 
