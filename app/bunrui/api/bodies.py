@@ -1,7 +1,8 @@
 """A JSON or multipart body becomes a validated request."""
 
+import tempfile
 import zipfile
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
 from io import BytesIO
@@ -9,14 +10,16 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import FormData, Headers, UploadFile
+from starlette.datastructures import FormData, Headers, QueryParams, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from bunrui.api.body_stream import Limit, Sent, body_pieces, media_type
+from bunrui.api.body_stream import ARROW_TYPES, Limit, Sent, body_pieces, media_type
 from bunrui.api.problems import HttpError
 from bunrui.api.security import Scoped
-from bunrui.errors import InputError, quote, shorten
+from bunrui.data.shelf import Nameless
+from bunrui.data.table import Upload
+from bunrui.errors import InputError, quote, shorten, writing_in
 from bunrui.registry.files import Draft, FileStore
 from bunrui.schemas.findings import invalid
 
@@ -55,6 +58,21 @@ async def json_or_form(sent: Sent, model: type[Model]) -> Parsed[Model]:
     if media_type(sent) != _FORM:
         return Parsed(json(sent, model), None)
     return await _form_in_memory(sent, model, any_files=False)
+
+
+async def to_score(sent: Sent, model: type[Model]) -> tuple[Model, Upload | None]:
+    """As `json_or_form`, but a large file stays on disk, and the body may be Arrow."""
+    if (kind := media_type(sent)) in ARROW_TYPES:
+        query = QueryParams(sent.scope["query_string"]).multi_items()
+        request = from_texts(query, model).model_copy(update={"format": "arrow"})
+        return request, Nameless(sent.file) if sent.file else sent.content
+    if kind != _FORM:
+        return json(sent, model), None
+    if sent.file is None:
+        return await _form_in_memory(sent, model, any_files=False)
+    with writing_in("temporary directory"), tempfile.TemporaryFile() as file:
+        parsed, _, has_file = await _form(sent, model, file, False)
+        return parsed, Nameless(file) if has_file else None
 
 
 @asynccontextmanager
@@ -152,6 +170,11 @@ def _zip_into_the_first(files: list[UploadFile], any_files: bool) -> None:
             archive.writestr(f"{at}/{(file.filename or '')[-200:]}", contents[at])
 
 
+def from_texts(fields: Iterable[tuple[str, str]], model: type[Model]) -> Model:
+    """A query's fields, which are spelt as a form's are."""
+    return validated(model, orjson.dumps(_fields(FormData([*fields]), model, "query")))
+
+
 def validated(model: type[Model], source: bytes) -> Model:
     try:
         return model.model_validate_json(source)
@@ -168,7 +191,7 @@ def _json_types(model: type[BaseModel]) -> dict[str, set[str]]:
     }
 
 
-def _fields(form: FormData, model: type[BaseModel]) -> dict[str, Any]:
+def _fields(form: FormData, model: type[BaseModel], place: str = "form") -> dict[str, Any]:
     fields = {}
     for name in form:
         values = form.getlist(name)
@@ -176,7 +199,7 @@ def _fields(form: FormData, model: type[BaseModel]) -> dict[str, Any]:
         texts = [value for value in values if isinstance(value, str) and value]
         is_file = any(not isinstance(value, str) for value in values)
         if len(values) > 1 and "array" not in types and name != "file":
-            raise InputError(f"The form has {quote(name)} more than once.", code="invalid_body")
+            raise InputError(f"The {place} has {quote(name)} more than once.", code="invalid_body")
         if (is_file and name != "file") or (texts and name == "file"):
             raise InputError(
                 "Attach the data as a file under the name 'file', as curl's -F file=@path does, "

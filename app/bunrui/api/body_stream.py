@@ -14,8 +14,11 @@ from starlette.types import Scope
 from bunrui.api.problems import HttpError
 from bunrui.api.security import Scoped, header
 from bunrui.errors import BusyError, quote, writing_in
+from bunrui.frames.files import MEDIA_TYPES
 
 PIECE = 1 << 20
+ARROW_TYPES = (MEDIA_TYPES["arrows"].encode(), MEDIA_TYPES["arrow"].encode())
+_UPLOAD_TYPES = (b"multipart/form-data", *ARROW_TYPES)
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _LARGEST_IN_MEMORY, _MOST_IN_MEMORY = 2 << 20, 128 << 20
 _NEVER_REFUSED = 64 << 10
@@ -63,9 +66,8 @@ class Sent:
 
     def without_file(self) -> "Sent":
         """What can be pickled."""
-        return replace(
-            self, scope={key: self.scope[key] for key in ("headers", "caller")}, file=None
-        )
+        scope = {key: self.scope[key] for key in ("headers", "caller", "query_string")}
+        return replace(self, scope=scope, file=None)
 
 
 def media_type(request: Scoped) -> bytes:
@@ -84,8 +86,7 @@ class Intake:
     ) -> Sent:
         """`admit` hears of a large body before it is read, and may refuse it."""
         if limit is None:
-            is_form = media_type(request) == b"multipart/form-data"
-            limit = self.upload_limit if is_form else self.json_limit
+            limit = self.upload_limit if media_type(request) in _UPLOAD_TYPES else self.json_limit
         sent, pieces = Sent(request.scope, self.json_limit), []
         declared = int(header(request.scope, b"content-length") or 0)
         limit.check(declared)

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from bunrui.api.body_stream import ARROW_TYPES
 from bunrui.schemas.service import Problem
 
 _REFERENCE = "#/components/schemas/{model}"
@@ -100,6 +101,14 @@ def request_body(
     if form_example is not None:
         content["multipart/form-data"] = {"schema": _form_schema(model, form_example)}
     return {"requestBody": {"required": True, "content": content}}
+
+
+def or_arrow(body: dict[str, Any]) -> dict[str, Any]:
+    """Adds Arrow to what `request_body` gave."""
+    about = "The rows. The other fields go in the query, spelt as in a form."
+    schema = {"schema": {"type": "string", "format": "binary", "description": about}}
+    body["requestBody"]["content"] |= {kind.decode(): schema for kind in ARROW_TYPES}
+    return body
 
 
 def form_body(model: type[BaseModel], file: str) -> dict[str, Any]:

@@ -6,19 +6,20 @@ of side processes, since a thread would still share the worker's interpreter.
 
 import asyncio
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from math import inf
-from typing import IO, Any, Concatenate, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Concatenate, NamedTuple, TypeAlias, TypeVar
 
 from starlette.requests import Request
-from starlette.responses import Response, StreamingResponse
+from starlette.responses import Response
 
 from bunrui import calls
-from bunrui.api.body_stream import PIECE, Intake, Limit, Sent, media_type
+from bunrui.api.body_stream import ARROW_TYPES, Intake, Limit, Sent, media_type
 from bunrui.api.connections import while_caller_waits
+from bunrui.api.tables import LARGEST_COPIED_ANSWER, FileAnswer
 from bunrui.errors import StorageError, writing_in
 from bunrui.jobs.side_process import Parcel, SettingUp, SideProcesses
 from bunrui.services.container import Services
@@ -30,7 +31,6 @@ Handler: TypeAlias = Callable[Concatenate[Services, Sent, ...], Awaitable[Result
 _SMALL_BYTES, _SMALL_SECONDS = 32 << 10, 0.02
 _BATCH_BYTES, _BATCH_SECONDS, _MOST_BATCHES = 2 << 20, 1.0, 256
 _COMPRESSION = 30
-_LARGEST_COPIED_ANSWER = 4 << 20
 
 
 class Lane(NamedTuple):
@@ -102,7 +102,7 @@ class Lanes:
         self.services.monitor.absorb(figures)
         if file is None:
             return result
-        return StreamingResponse(_pieces(file), result.status_code, result.headers)
+        return FileAnswer(file, result.headers, result.status_code)
 
     def end_idle(self) -> None:
         for lane in self.sides:
@@ -115,20 +115,14 @@ class Lanes:
 
 def _weight(sent: Sent) -> int:
     """A file that is not text may unpack to much more than its size."""
+    if media_type(sent) in ARROW_TYPES:  # seldom compressed, and many rows will move it on
+        return _SMALL_BYTES + sent.size
     if sent.size <= _BATCH_BYTES and media_type(sent) in (b"multipart/form-data", b"text/csv"):
         try:
             sent.whole().decode()
         except UnicodeDecodeError:
             return _SMALL_BYTES + _COMPRESSION * sent.size
     return sent.size
-
-
-async def _pieces(file: IO[bytes]) -> AsyncIterator[bytes]:
-    with file:
-        file.seek(0)
-        while piece := file.read(PIECE):
-            yield piece
-            await asyncio.sleep(0)
 
 
 @cache
@@ -147,7 +141,9 @@ def _handle(services: Services, order: Parcel) -> Parcel:
 
     services.models.watch.current()
     result, file = _runner().run(handled(), context=copy_context()), None
-    if isinstance(result, Response) and len(result.body) > _LARGEST_COPIED_ANSWER:
+    if isinstance(result, FileAnswer):
+        result, file = Response(None, result.status_code, result.headers), result.file
+    elif isinstance(result, Response) and len(result.body) > LARGEST_COPIED_ANSWER:
         with writing_in("temporary directory"):
             (file := tempfile.TemporaryFile()).write(result.body)  # noqa: SIM115
             file.flush()

@@ -14,7 +14,9 @@ from bunrui.errors import BunruiError, InputError, quote
 
 if TYPE_CHECKING:
     from bunrui.client import AsyncClient
+    from bunrui.settings import Settings
 
+Purpose: TypeAlias = Literal["use", "add", "train"]
 Result = TypeVar("Result")
 Url: TypeAlias = Annotated[
     str | None,
@@ -60,22 +62,29 @@ def nested_values(given: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def call(
-    url: str | None,
-    data_dir: Path | None,
-    action: Callable[["AsyncClient"], Awaitable[Result]],
-    purpose: Literal["use", "add", "train"] = "use",
-) -> Result:
-    from bunrui.client import AsyncClient
-
+def local_settings(url: str | None, data_dir: Path | None, purpose: Purpose) -> "Settings | None":
+    """None if the command is for a server."""
     if url and data_dir:
         raise InputError("Give --url or --data-dir, not both.")
     if url or (data_dir is None and os.environ.get("BUNRUI_URL")):
-        return asyncio.run(_with(AsyncClient(url), action))
+        return None
     settings = settings_from(data_dir=data_dir)
     if purpose == "use":
         require_registry(settings)
     act_as_this_user()
+    return settings
+
+
+def call(
+    url: str | None,
+    data_dir: Path | None,
+    action: Callable[["AsyncClient"], Awaitable[Result]],
+    purpose: Purpose = "use",
+) -> Result:
+    from bunrui.client import AsyncClient
+
+    if (settings := local_settings(url, data_dir, purpose)) is None:
+        return asyncio.run(_with(AsyncClient(url), action))
 
     import httpx
 

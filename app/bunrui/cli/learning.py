@@ -17,8 +17,10 @@ from bunrui.cli.connection import (
     nested_values,
 )
 from bunrui.cli.options import AsJson, DataDir
-from bunrui.cli.output import plain, print_json, print_table, warn, write_file
+from bunrui.cli.output import plain, print_json, print_table, warn, writing
+from bunrui.cli.scoring import score_file
 from bunrui.errors import InputError, count
+from bunrui.frames.files import format_of, replacing
 from bunrui.schemas.jobs import JobInfo
 from bunrui.schemas.models import Metrics
 from bunrui.schemas.releases import Promotion
@@ -113,7 +115,9 @@ def predict(
         list[str] | None, typer.Option(help="An input column to carry through.")
     ] = None,
     id_column: IdColumn = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write CSV here.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write CSV here, or .parquet or .arrow.")
+    ] = None,
     fields: Fields = None,
     url: Url = None,
     data_dir: DataDir = None,
@@ -126,22 +130,27 @@ def predict(
         "keep": keep,
         "id_column": id_column,
     } | assignments(fields)
+    if not as_json and (output is not None or not sys.stdout.isatty()):
+        return warn(score_file(url, data_dir, file, output, request | {"model": model}).warnings)
     content = content_of(file)
     result = call(url, data_dir, lambda client: client.predict(model, content, **request))
     answer = result.model_dump(exclude_unset=True)
     if as_json and output is None:
         return print_json(answer)
 
-    from bunrui.services.serving.tabulation import as_csv, columns_of
+    from bunrui.model.answer_files import AnswerFile, columns_of
 
     if output is not None:
-        write_file(output, as_csv(answer))
-    elif sys.stdout.isatty():
-        names, columns = zip(*columns_of(answer), strict=True)
-        print_table(names, zip(*columns, strict=True))
-    else:
-        typer.echo(as_csv(answer).decode("utf-8-sig").encode(), nl=False)
-    return print_json(answer) if as_json else warn(result.warnings)
+        with (
+            writing(output),
+            replacing(output) as draft,
+            AnswerFile(draft, format_of(output)) as into,
+        ):
+            into.write(answer)
+        return print_json(answer)
+    names, columns = zip(*columns_of(answer), strict=True)
+    print_table(names, zip(*columns, strict=True))
+    return warn(result.warnings)
 
 
 @commands.command(rich_help_panel="Use")

@@ -1,6 +1,7 @@
 """Tables for people, JSON for scripts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -40,8 +41,14 @@ def warn(sentences: Iterable[str]) -> None:
         typer.echo(f"Warning: {plain(sentence)}", err=True)
 
 
-def write_file(path: Path, content: bytes) -> None:
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
     try:
-        path.write_bytes(content)
+        yield
     except OSError as error:
         raise StorageError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def write_file(path: Path, content: bytes) -> None:
+    with writing(path):
+        path.write_bytes(content)

@@ -14,6 +14,7 @@ from bunrui.client import outcomes as kept
 from bunrui.client.exchange import Result, ServerError, Steps, reaching
 from bunrui.client.operations import Operations
 from bunrui.client.requests import path
+from bunrui.client.transfers import send, send_async
 from bunrui.schemas.jobs import JobInfo
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
@@ -56,7 +57,7 @@ def _blocking(
                 try:
                     step = steps.send(answer)
                     if isinstance(step, dict):
-                        answer = self.http.request(**step)
+                        answer = send(self.http, **step)
                     else:
                         time.sleep(step)
                 except httpx.TransportError as error:
@@ -80,7 +81,9 @@ def _awaitable(
                 try:
                     step = steps.send(answer)
                     answer = await (
-                        self.http.request(**step) if isinstance(step, dict) else asyncio.sleep(step)
+                        send_async(self.http, **step)
+                        if isinstance(step, dict)
+                        else asyncio.sleep(step)
                     )
                 except httpx.TransportError as error:
                     answer = error
@@ -120,6 +123,7 @@ class Client(_Connected[httpx.Client]):
     job = _blocking(Operations.job)
     cancel = _blocking(Operations.cancel)
     predict = _blocking(Operations.predict)
+    predict_file = _blocking(Operations.predict_file)
     transform = _blocking(Operations.transform)
     evaluate = _blocking(Operations.evaluate)
     models = _blocking(Operations.models)
@@ -202,6 +206,7 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     job = _awaitable(Operations.job)
     cancel = _awaitable(Operations.cancel)
     predict = _awaitable(Operations.predict)
+    predict_file = _awaitable(Operations.predict_file)
     transform = _awaitable(Operations.transform)
     evaluate = _awaitable(Operations.evaluate)
     models = _awaitable(Operations.models)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from bunrui.client.datasets import DatasetOperations
 from bunrui.client.exchange import ClientError, JobFailedError, Steps
+from bunrui.client.files import FileOperations
 from bunrui.client.payloads import Data, File, body, form, training_body
 from bunrui.client.progress import progress_bar
 from bunrui.client.protocols import ProtocolOperations
@@ -24,7 +25,7 @@ from bunrui.schemas.releases import AliasInfo, AliasMove, Removal
 _FIRST_WAIT = 1
 
 
-class Operations(DatasetOperations, ProtocolOperations):
+class Operations(DatasetOperations, FileOperations, ProtocolOperations):
     def train(
         self,
         /,

@@ -72,12 +72,16 @@ def json_or_file(data: Data | None, **fields: Any) -> dict[str, Any]:
 
 
 def form(files: Iterable[File], **fields: Any) -> dict[str, Any]:
-    texts = {
+    uploads = [("file", ("data", content_of(file))) for file in files]
+    return {"data": form_texts(fields), "files": uploads}
+
+
+def form_texts(fields: dict[str, Any]) -> dict[str, str]:
+    return {
         name: value if isinstance(value, str) else to_json(value, fallback=str).decode()
         for name, value in fields.items()
         if value is not None
     }
-    return {"data": texts, "files": [("file", ("data", content_of(file))) for file in files]}
 
 
 def needs_parquet(data: Any) -> bool:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bunrui.data.json_table import levels_of
+from bunrui.data.shelf import Shelved, whole
 from bunrui.data.spelling import MISSING_NUMBERS, value_text
 from bunrui.data.table import Levels
 from bunrui.numerics.arrays import Array
@@ -24,8 +25,8 @@ Texts: TypeAlias = Any
 @dataclass(eq=False)
 class Column:
     size: int
-    load: Callable[[], Texts]
-    numbers: Array | None = None
+    load: Callable[[], Texts | Shelved]
+    numbers: Array | Shelved | None = None
     """The values, if all cells are missing or plain numbers with a decimal point."""
     exact: bool = False
     """Whether the file stores `numbers` as numbers, so that no decimal mark is in doubt."""
@@ -48,14 +49,18 @@ class Column:
         return cls(len(cells), load, numbers, True, declared, cells=cells)
 
     @cached_property
-    def texts(self) -> Texts:
+    def stored(self) -> Texts | Shelved:
         return self.load()
+
+    @property
+    def texts(self) -> Texts:
+        return whole(self.stored)
 
     def levels(self) -> Levels:
         return text_levels(self.texts) if self.cells is None else levels_of(self.cells)
 
     def is_blank(self) -> bool:
-        if self.numbers is not None and not np.isnan(self.numbers).all():
+        if self.numbers is not None and not np.isnan(whole(self.numbers)).all():
             return False
         return bool(pc.max(pc.binary_length(self.texts)).as_py() == 0)
 

@@ -1,6 +1,6 @@
 """A model's columns: how any later table is lined up with them and read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -15,7 +15,7 @@ from bunrui.data.number_columns import read_numbers, takes_plain_numbers
 from bunrui.data.spelling import DecimalMark
 from bunrui.data.structured import fields_of, read_items
 from bunrui.data.table import Table
-from bunrui.data.wording import ngram_counts
+from bunrui.data.wording import MOST_ROWS_COUNTED, LaterCounts, ngram_counts
 from bunrui.errors import InputError, count, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, dense
 from bunrui.schemas.models import ColumnInfo
@@ -215,8 +215,12 @@ class Schema:
         warnings: list[str],
         date_order: DateOrder | None = None,
         to_score: bool = False,
+        counts_later: bool = False,
     ) -> Cells:
-        """Rows `to_score` may stay sparse, as they are encoded a piece at a time."""
+        """Rows `to_score` may stay sparse, as they are encoded a piece at a time.
+
+        With `counts_later`, the n-grams of many rows are only there in what is taken of the cells.
+        """
         codes = np.empty((table.size, len(self.levels)), np.intp)
         if self.kind in STRUCTURES:
             return Cells(read_items(table, self.kind, positions), codes)
@@ -226,23 +230,31 @@ class Schema:
             return Cells(
                 self._numbers(table, positions, date_order) if kept is None else kept, codes
             )
+        for column, found in enumerate(self.codes(table, positions, warnings)):
+            codes[:, column] = found
+        numbers = self._numbers(table, [positions[at] for at in self.of_type("number")], date_order)
+        dates = list(self.dates(table, positions, date_order))
+        counts = LaterCounts if counts_later and table.size > MOST_ROWS_COUNTED else ngram_counts
+        texts = tuple(counts(table.levels(positions[slot])) for slot in self.of_type("text"))
+        return Cells(np.column_stack([dense(numbers), *dates]) if dates else numbers, codes, texts)
+
+    def codes(self, table: Table, positions: Sequence[int], warnings: list[str]) -> Iterator[Array]:
         for column, slot in enumerate(self.category_slots):
             given = table.levels(positions[slot])
             found = [*map(self.lookups[column].code, [*given.values, ""])]
-            codes[:, column] = np.array(found)[given.codes]
             if UNSEEN in found:
                 unseen = (v for v, code in zip(given.values, found, strict=False) if code == UNSEEN)
                 warnings.append(
                     f"Column {quote(self.names[slot])} has categories unseen in training, "
                     f"encoded as none: {quote_all(unseen)}."
                 )
-        numbers = self._numbers(table, [positions[at] for at in self.of_type("number")], date_order)
-        dates = [
-            read_dates(table, positions[slot], date_order or order, self.form(slot))
-            for slot, order in zip(self.of_type("date"), self.date_orders, strict=True)
-        ]
-        texts = tuple(ngram_counts(table.levels(positions[slot])) for slot in self.of_type("text"))
-        return Cells(np.column_stack([dense(numbers), *dates]) if dates else numbers, codes, texts)
+            yield np.array(found)[given.codes]
+
+    def dates(
+        self, table: Table, positions: Sequence[int], stated: DateOrder | None
+    ) -> Iterator[Array]:
+        for slot, order in zip(self.of_type("date"), self.date_orders, strict=True):
+            yield read_dates(table, positions[slot], stated or order, self.form(slot))
 
 
 def refuse_items(table: Table) -> None:

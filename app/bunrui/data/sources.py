@@ -59,6 +59,7 @@ def table_for(
     rows: Rows | None,
     upload: Upload | None,
     columns: list[str] | None = None,
+    in_pieces: bool = False,
 ) -> Table:
     """For a model, whose schema decides."""
     if upload is None:
@@ -73,8 +74,17 @@ def table_for(
         first_index=schema.first_index,
         features=len(schema.names) if schema.first_index is None else schema.source_width,
         reading=schema.reading,
+        texts=_columns_of_text(schema, options),
+        in_pieces=in_pieces,
     )
     return read_file(upload, options, expected).with_decimal(options.decimal)
+
+
+def _columns_of_text(schema: Schema, options: ReadOptions) -> list[str | int]:
+    own: list[Any] = schema.names if schema.named else schema.source_positions
+    columns = [column for column, kind in zip(own, schema.types, strict=False) if kind != "number"]
+    ids = getattr(options, "id_column", None)
+    return [*columns, *getattr(options, "keep", ()), *([] if ids is None else [ids])]
 
 
 def digest(content: Upload) -> str:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from bunrui.data.shelf import Nameless, Shelf, Shelved
 from bunrui.data.spelling import DecimalMark, is_missing
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, batches
@@ -19,7 +20,7 @@ from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
 LABEL_NAMES = ("label", "class", "target")
-Upload: TypeAlias = bytes | Path
+Upload: TypeAlias = bytes | Path | Nameless
 Result = TypeVar("Result")
 
 _OURS, _PANDAS = (
@@ -66,6 +67,8 @@ class Table(ABC):
     decimal_is_stated = False
     doubtful_marks = ","
     """Those that may as well part thousands, if nothing shows the decimal mark."""
+    shelf: Shelf | None = None
+    """Where the columns wait, if the table is large and was to be read in pieces."""
 
     @abstractmethod
     def levels(self, position: int) -> Levels: ...
@@ -78,6 +81,10 @@ class Table(ABC):
 
         `usual` is the decimal mark to assume if the table shows none.
         """
+
+    def plain_column(self, position: int, usual: DecimalMark | None) -> Array | Shelved | None:
+        """One of them as the source holds it, if it holds columns."""
+        return None
 
     def sparse_numbers(self, positions: Sequence[int]) -> Matrix | None:
         """Those columns without their zeros, if the source has them so and they are many."""
@@ -110,6 +117,9 @@ class Table(ABC):
             known[key] = work()
         return known[key]
 
+    def forget(self) -> None:
+        vars(self).pop("_known", None)
+
     def filled(self, position: int) -> Array:
         """Which of a column's levels, and last its empty cell, could not be missing numbers."""
         values = self.levels(position).values
@@ -122,6 +132,9 @@ class Table(ABC):
     def cells_at(self, position: int, rows: Sequence[int]) -> list[Any]:
         cells = self.cells(position)
         return [cells[row] for row in rows]
+
+    def run_of_cells(self, position: int, rows: slice) -> list[Any]:
+        return self.once(("cells", position), lambda: self.cells(position))[rows]
 
     def first_cells(self, position: int, size: int) -> list[Any]:
         return self.cells(position)[:size]

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from bunrui.data.file_column import Column, fill_with_numbers
+from bunrui.data.shelf import Shelved, whole
 from bunrui.data.spelling import DecimalMark, value_text
 from bunrui.data.table import Levels, Table, side_by_side
 from bunrui.numerics.arrays import Array
@@ -40,18 +41,18 @@ class TextTable(Table):
     ) -> Array | None:
         columns = []
         for position in positions:
-            if (numbers := self._plain(position, self.decimal or usual)) is None:
+            if (numbers := self.plain_column(position, usual)) is None:
                 return None
-            columns.append(numbers)
+            columns.append(whole(numbers))
         return side_by_side(columns, self.size)
 
-    def _plain(self, position: int, mark: DecimalMark | None) -> Array | None:
-        column = self.columns[position]
+    def plain_column(self, position: int, usual: DecimalMark | None) -> Array | Shelved | None:
+        column, mark = self.columns[position], self.decimal or usual
         if column.exact or mark == "." or (mark is None and "." not in self.doubtful_marks):
             return column.numbers
         return self.once(("plain", position), lambda: self._without_points(column))
 
-    def _without_points(self, column: Column) -> Array | None:
+    def _without_points(self, column: Column) -> Array | Shelved | None:
         if pc.any(pc.match_substring(column.texts, ".")).as_py():
             return None
         if column.numbers is not None or self.decimal is None:
@@ -67,6 +68,9 @@ class TextTable(Table):
     def cells(self, position: int) -> list[Any]:
         return self.columns[position].texts.to_pylist()
 
+    def run_of_cells(self, position: int, rows: slice) -> list[Any]:
+        return self.columns[position].stored[rows].to_pylist()
+
     def first_cells(self, position: int, size: int) -> list[Any]:
         column = self.columns[position]
         if column.numbers is None or self.size * self.width <= 1_000_000:
@@ -76,5 +80,5 @@ class TextTable(Table):
 
     def writes_missing_as(self, marker: str, positions: Sequence[int]) -> bool:
         columns = (self.columns[position] for position in positions)
-        gappy = (c for c in columns if c.numbers is None or np.isnan(c.numbers).any())
+        gappy = (c for c in columns if c.numbers is None or np.isnan(whole(c.numbers)).any())
         return any(pc.index(column.texts, marker).as_py() >= 0 for column in gappy)

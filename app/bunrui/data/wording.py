@@ -33,6 +33,8 @@ _WORD = re.compile(
     f"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{{1,4}}|{_TOKEN.pattern}"
 )
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+MOST_ROWS_COUNTED = 10_000
+"""At once, when scoring. A row's counts take some kilobytes."""
 _FEW_PHRASES, _MANY_PHRASES = 10, 100
 
 
@@ -51,6 +53,24 @@ def ngram_counts(column: Levels) -> Matrix:
     texts = [*map(_folded, [*column.values, ""])]
     parts = spread(lambda part: _counted(texts[part]), batches(len(texts), 1, 1000))
     return (parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr"))[column.codes]
+
+
+class LaterCounts:
+    """Stands for `ngram_counts`, and counts only the rows that are taken from it."""
+
+    def __init__(self, column: Levels) -> None:
+        self.column = column
+
+    @property
+    def size(self) -> int:
+        """About how many counts there are: four a character."""
+        lengths = [min(len(str(value)), _SPELT_CHARACTERS) for value in self.column.values]
+        return 4 * int(np.array([*lengths, 0])[self.column.codes].sum())
+
+    def __getitem__(self, rows: Array | slice) -> Matrix:
+        used, codes = np.unique(self.column.codes[rows], return_inverse=True)
+        values = ["" if code < 0 else self.column.values[code] for code in used.tolist()]
+        return ngram_counts(Levels(codes, values))
 
 
 def _folded(cell: Label) -> str:

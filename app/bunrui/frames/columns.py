@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-Columns: TypeAlias = list[tuple[str, list[Any]]]
+Columns: TypeAlias = list[tuple[str, Any]]
+"""Each column is a list, or an array where the answer had one."""
 
 _BY_ROW = {"labels": "label", "sets": "set", "novelty": "novelty", "explanations": "explanation"}
 _BY_CLASS = {"scores": "score", "probabilities": "probability"}
@@ -11,7 +12,7 @@ _BY_CLASS = {"scores": "score", "probabilities": "probability"}
 
 def answer_columns(answer: dict[str, Any], spelt: Callable[[Any], str]) -> Columns:
     """`spelt` gives a class's part in a column's name. Values may be lists or arrays."""
-    columns = [(name, _listed(answer[field])) for field, name in _BY_ROW.items() if field in answer]
+    columns = [(name, answer[field]) for field, name in _BY_ROW.items() if field in answer]
     for field, prefix in _BY_CLASS.items():
         if field in answer:
             names = [f"{prefix}_{spelt(label)}" for label in answer["classes"]]
@@ -28,12 +29,8 @@ def answer_columns(answer: dict[str, Any], spelt: Callable[[Any], str]) -> Colum
     return ([("id", answer["ids"])] if has_ids else []) + kept + columns
 
 
-def _listed(values: Any) -> list[Any]:
-    return values.tolist() if hasattr(values, "tolist") else values
-
-
-def _transposed(rows: Any) -> list[list[Any]]:
-    return rows.T.tolist() if hasattr(rows, "T") else [*map(list, zip(*rows, strict=True))]
+def _transposed(rows: Any) -> list[Any]:
+    return list(rows.T) if hasattr(rows, "T") else [*map(list, zip(*rows, strict=True))]
 
 
 def _reason_columns(reasons: list[list[dict[str, Any]]], at: int) -> Columns:

@@ -17,11 +17,14 @@ from bunrui.data.sources import table_for
 from bunrui.data.table import EmptyTableError, Table
 from bunrui.errors import InputError
 from bunrui.frames.answers import delivered
+from bunrui.frames.files import Output, ScoredFile, format_of, replacing
 from bunrui.frames.plain import Data, File, plain
 from bunrui.interchange.bundle import write_bundle
 from bunrui.interchange.uploads import read_model
 from bunrui.local.tables import table_of
-from bunrui.model.answers import answer_for
+from bunrui.model.answer_files import AnswerFile
+from bunrui.model.answers import Need, answer_for
+from bunrui.model.file_scoring import FileScoring
 from bunrui.model.model import Model
 from bunrui.schemas.findings import invalid
 from bunrui.schemas.models import TrainingReport
@@ -96,21 +99,37 @@ class LocalModel:
         self, /, data: Data, *, include: Sequence[Extra] = (), as_frame: bool = False, **fields: Any
     ) -> Any:
         """`fields` are those of /predict."""
+        request = self._predict_request(fields | {"include": include})
+        outputs = partial(answer_for, self.model, request)
+        answer = self._answer(self.model, request, data, outputs, self._no_labels(request))
+        return delivered(Prediction(**answer), data, as_frame)
+
+    def predict_file(
+        self, /, data: Data, output: Output, *, include: Sequence[Extra] = (), **fields: Any
+    ) -> ScoredFile:
+        """Writes the answer to `output`, as CSV unless its suffix means Parquet or Arrow."""
+        request = self._predict_request(fields | {"include": include})
+        about, need = {"model": self.name, "version": 0}, Need.of(self.model, request)
+        with replacing(output) as draft, AnswerFile(draft, format_of(output)) as into:
+            try:
+                table = _table(self.model, request, data, in_pieces=True)
+            except EmptyTableError:
+                into.write(about | self._no_labels(request) | {"kept": no_kept_cells(request.keep)})
+                return ScoredFile(self.name, 0, 0, [])
+            scoring = FileScoring(self.model, request, table)
+            for piece in scoring.pieces(need, shows_rows=True):
+                into.write(about | piece.answer)
+        return ScoredFile(self.name, 0, table.size, scoring.warnings)
+
+    def _predict_request(self, fields: dict[str, Any]) -> PredictRequest:
         if not self.model.classes:
             raise InputError("The model is a projection; call transform.", code="not_a_classifier")
-        request = self._request(PredictRequest, fields | {"include": include})
+        return self._request(PredictRequest, fields)
+
+    def _no_labels(self, request: PredictRequest) -> dict[str, Any]:
         empty: dict[str, Any] = {field: [] for field in ("labels", *request.include)}
         empty |= {"max_reasons": request.max_reasons} if "reasons" in request.include else {}
-        answer = Prediction(
-            **self._answer(
-                self.model,
-                request,
-                data,
-                partial(answer_for, self.model, request),
-                {"classes": self.model.classes, **empty},
-            )
-        )
-        return delivered(answer, data, as_frame)
+        return {"classes": self.model.classes, **empty}
 
     @overload
     def transform(
@@ -153,12 +172,8 @@ class LocalModel:
     ) -> dict[str, Any]:
         answer: dict[str, Any] = {"model": self.name, "version": 0}
         try:
-            if isinstance(data, str | os.PathLike | bytes):
-                file = data if isinstance(data, bytes) else Path(data).expanduser()
-                table = table_for(model.schema, request, None, file)
-            else:
-                table = table_of(data, complete=model.schema.kind not in STRUCTURES)
-            cells, warnings = model.read(table.with_decimal(request.decimal), request.date_order)
+            table = _table(model, request, data)
+            cells, warnings = model.read(table, request.date_order, counts_later=True)
         except EmptyTableError:
             kept = no_kept_cells(request.keep) if request.keep else None
             return answer | of_no_rows | {"kept": kept, "warnings": []}
@@ -167,3 +182,12 @@ class LocalModel:
         for field, values in outputs(cells, warnings, table).items():
             answer[field] = values.tolist() if isinstance(values, np.ndarray) else values
         return answer | {"warnings": warnings}
+
+
+def _table(model: Model, request: ModelRequest, data: Data, in_pieces: bool = False) -> Table:
+    if isinstance(data, str | os.PathLike | bytes):
+        file = data if isinstance(data, bytes) else Path(data).expanduser()
+        return table_for(model.schema, request, None, file, in_pieces=in_pieces)
+    return table_of(data, complete=model.schema.kind not in STRUCTURES).with_decimal(
+        request.decimal
+    )

@@ -17,6 +17,7 @@ from bunrui.schemas.prediction import PredictRequest
 
 MOST_NUMBERS = 10_000_000
 """In a server's answer, unless the rows that were sent hold over half as many."""
+_FEWER = "send fewer rows at a time, or send a file and accept CSV or Parquet"
 
 
 def check_threshold(model: Model, threshold: float | None) -> None:
@@ -61,28 +62,28 @@ class Need(NamedTuple):
             coverage=request.coverage if "sets" in include else None,
         )
 
-    def outputs(self, model: Model, cells: Cells) -> dict[str, Array]:
+    def outputs(self, model: Model, cells: Cells, first_row: int = 0) -> dict[str, Array]:
         """Arrays with one entry a row. All else is dropped as soon as its piece is scored."""
         least = None if self.coverage is None else _least_probabilities(model, self.coverage)[0]
         if model.is_one_piece(cells):
-            return self._kept(model, model.encoded(cells), 0, least)
+            return self._kept(model, model.encoded(cells), first_row, least)
         if self.bounded:
             each = len(model.classes) * (self.scores + (self.probabilities or self.evidence))
             remedy = f"scores, probabilities and ids each take {len(model.classes):,} a row"
-            _check_answer(cells.size * each, cells, f"{remedy}, so send fewer rows at a time")
-        first = next(pieces := self._pieces(model, cells, least))
+            _check_answer(cells.size * each, cells, f"{remedy}, so {_FEWER}")
+        first = next(pieces := self._pieces(model, cells, first_row, least))
         arrays = (list(piece.values()) for piece in chain([first], pieces))
         return dict(zip(first, gathered(arrays, cells.size), strict=True))
 
     def _pieces(
-        self, model: Model, cells: Cells, least: Array | None
+        self, model: Model, cells: Cells, first_row: int, least: Array | None
     ) -> Iterator[dict[str, Array]]:
         members = 0
         for rows, at in model.pieces(cells):
-            found = self._kept(model, rows, at, least)
+            found = self._kept(model, rows, first_row + at, least)
             if self.bounded and "sets" in found:
                 members += sum(map(len, found["sets"]))
-                _check_answer(members, cells, "lower coverage, or send fewer rows at a time")
+                _check_answer(members, cells, f"lower coverage, or {_FEWER}")
             yield found
 
     def _kept(self, model: Model, rows: Encoded, at: int, least: Array | None) -> dict[str, Array]:

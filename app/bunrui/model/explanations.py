@@ -1,7 +1,7 @@
 """Why a row got its label, in the user's own columns, cells and words."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,6 +33,23 @@ class _Batch(NamedTuple):
     margins: Margins
 
 
+def _goes_by_evidence(model: Model) -> bool:
+    """The probabilities of an SVM of several classes come from its duels, not from its scores."""
+    return model.decision.overrides_scores and len(model.classes) > 2 and model.sole is not None
+
+
+def check_explained_rows(
+    model: Model, include: Collection[str], rows: int, attribution: Attribution | None = None
+) -> None:
+    for wanted in (name for name in _MOST_ROWS if name in include):
+        effort: float = 5 * model.cost
+        if model.has_columns_to_explain:
+            effort = (attribution or Attribution(model, _goes_by_evidence(model))).effort
+        if rows > (most := int(np.clip(_MOST_EFFORT // effort, 1, _MOST_ROWS[wanted]))):
+            detail = f"This model gives {wanted} for at most {most:,} rows a request."
+            raise InputError(detail, code="too_large")
+
+
 class Explainer:
     def __init__(
         self,
@@ -45,9 +62,7 @@ class Explainer:
         """`cells` were read from `table`, and `threshold` is the request's."""
         self.model, self.table, self.cells = model, table, cells
         self.labels, self.threshold = labels, threshold
-        # The probabilities of an SVM of several classes come from its duels, not from its scores.
-        self._by_evidence = model.decision.overrides_scores and len(model.classes) > 2
-        self._by_evidence &= model.sole is not None
+        self._by_evidence = _goes_by_evidence(model)
 
     @cached_property
     def _attribution(self) -> Attribution:
@@ -91,11 +106,8 @@ class Explainer:
 
     def _batches(self, wanted: str) -> Iterator[_Batch]:
         model = self.model
-        effort = self._attribution.effort if model.has_columns_to_explain else 5 * model.cost
-        most = int(np.clip(_MOST_EFFORT // effort, 1, _MOST_ROWS[wanted]))
-        if self.cells.size > most:
-            detail = f"This model gives {wanted} for at most {most:,} rows a request."
-            raise InputError(detail, code="too_large")
+        attribution = self._attribution if model.has_columns_to_explain else None
+        check_explained_rows(model, [wanted], self.cells.size, attribution)
         widths = [encoder.width for encoder in model.encoders if not encoder.sparse]
         width = max(len(model.schema.names), len(model.classes), 2000, *widths)
         for span in batches(self.cells.size, width):

@@ -14,6 +14,7 @@ from bunrui.data.encoder import Encoder
 from bunrui.data.relations import Extent
 from bunrui.data.schema import Cells, Schema
 from bunrui.data.table import Table
+from bunrui.data.wording import MOST_ROWS_COUNTED
 from bunrui.errors import InputError, count, quote_all
 from bunrui.model.members import Alone, Blend, Encoded, Member
 from bunrui.model.novelty import Novelty
@@ -24,7 +25,7 @@ from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import DateOrder
 from bunrui.schemas.training import Scale
 
-__all__ = ["Encoded", "Member", "Model", "gathered", "imputation_warnings"]
+__all__ = ["Encoded", "Member", "Model", "gaps_in", "gathered", "imputation_warnings"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,16 +138,23 @@ class Model:
         return self.seen[places] == fingerprints
 
     def read(
-        self, table: Table, date_order: DateOrder | None = None, target: int | None = None
+        self,
+        table: Table,
+        date_order: DateOrder | None = None,
+        target: int | None = None,
+        counts_later: bool = False,
     ) -> tuple[Cells, list[str]]:
         warnings = list(table.notes)
         positions = self.schema.line_up(table, target)
-        cells = self.schema.read(table, positions, warnings, date_order, to_score=True)
+        cells = self.schema.read(table, positions, warnings, date_order, True, counts_later)
         return cells, warnings + self.gap_warnings(cells)
 
     def gap_warnings(self, cells: Cells) -> list[str]:
-        return imputation_warnings(
-            self.schema, cells, "Found" if self.encoders[0].keeps_gaps else "Imputed"
+        return self.warnings_of_gaps(gaps_in(self.schema, cells))
+
+    def warnings_of_gaps(self, gaps: dict[int, int]) -> list[str]:
+        return _gap_warnings(
+            self.schema, gaps, "Found" if self.encoders[0].keeps_gaps else "Imputed"
         )
 
     def encoded(self, cells: Cells) -> Encoded:
@@ -180,7 +188,8 @@ class Model:
 
     @cached_property
     def _row_cells(self) -> int:
-        return max(self.width, len(self.classes), min(len(self.classes), 30) ** 2)
+        counts = BATCH_CELLS // MOST_ROWS_COUNTED + 1 if self.schema.of_type("text") else 0
+        return max(self.width, counts, len(self.classes), min(len(self.classes), 30) ** 2)
 
     def is_one_piece(self, cells: Cells) -> bool:
         return cells.size * self._row_cells <= BATCH_CELLS
@@ -212,13 +221,26 @@ def gathered(pieces: Iterator[Sequence[Array]], size: int) -> Sequence[Array]:
     return wholes
 
 
-def imputation_warnings(schema: Schema, cells: Cells, verb: str = "Imputed") -> list[str]:
+def gaps_in(schema: Schema, cells: Cells) -> dict[int, int]:
+    """How many cells are missing, in each column that lacks any."""
     gaps = [(schema.category_slots, cells.codes == MISSING)] if schema.levels else []
     if isinstance(cells.numbers, np.ndarray):
         gaps.append((schema.numeric_slots, np.isnan(cells.numbers)))
-    total = sum(np.count_nonzero(missing) for _, missing in gaps)
-    if not total:
+    return {
+        slot: size
+        for slots, missing in gaps
+        if np.count_nonzero(missing)
+        for slot, size in zip(slots, missing.sum(axis=0).tolist(), strict=True)
+        if size
+    }
+
+
+def imputation_warnings(schema: Schema, cells: Cells, verb: str = "Imputed") -> list[str]:
+    return _gap_warnings(schema, gaps_in(schema, cells), verb)
+
+
+def _gap_warnings(schema: Schema, gaps: dict[int, int], verb: str) -> list[str]:
+    if not gaps:
         return []
-    slots = sorted(slots[at] for slots, missing in gaps for at in np.flatnonzero(missing.any(0)))
-    names = quote_all(schema.names[slot] for slot in slots)
-    return [f"{verb} {count(int(total), 'missing cell')} in {names}."]
+    names = quote_all(schema.names[slot] for slot in sorted(gaps))
+    return [f"{verb} {count(sum(gaps.values()), 'missing cell')} in {names}."]

@@ -10,8 +10,8 @@ from bunrui.schemas.fields import CLOSED, EXACT_WHOLE, LARGEST, Moderate, Number
 ColumnType: TypeAlias = Literal["number", "category", "date", "text"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 FileFormat: TypeAlias = Literal[
-    "csv", "tsv", "xlsx", "xls", "xlsb", "ods", "parquet", "sav", "dta", "sas7bdat", "xpt",
-    "arff", "jsonl", "libsvm", "fasta", "sdf", "tu",
+    "csv", "tsv", "xlsx", "xls", "xlsb", "ods", "parquet", "arrow", "sav", "dta", "sas7bdat",
+    "xpt", "arff", "jsonl", "libsvm", "fasta", "sdf", "tu",
 ]  # fmt: skip
 Structure: TypeAlias = Literal["sequence", "tree", "node", "graph"]
 InputKind: TypeAlias = Literal["vector", "presence", "gram"] | Structure

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from bunrui.data.readers.archive import ZIP, Member, Stored, only_table, open_bytes, zipped_format
 from bunrui.data.readers.arff_file import looks_like_arff, read_arff
+from bunrui.data.readers.arrow_file import read_arrow
 from bunrui.data.readers.csv_file import read_csv
 from bunrui.data.readers.fasta_file import looks_like_fasta, read_fasta
 from bunrui.data.readers.json_file import looks_like_json, read_json
@@ -33,6 +34,7 @@ _SIGNS: dict[FileFormat, Callable[[str], bool]] = {
 _SELF_DESCRIBING = {"arff": read_arff, "sdf": read_sdf, "fasta": read_fasta, "jsonl": read_json}
 _SIGNATURES: dict[FileFormat, bytes] = {
     "parquet": rb"PAR1\x15",
+    "arrow": rb"(?s)ARROW1\x00\x00|\xff{4}...\x00",
     "xls": rb"\xd0\xcf\x11\xe0",
     "sav": rb"\$FL[23]@\(#\)",
     "dta": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
@@ -51,7 +53,7 @@ def read_file(upload: Upload, options: ReadOptions, expected: Expected) -> Table
             detail = f"The zip archive holds another, {name}; send the table."
             raise InputError(detail, code="unknown_format")
     kind = options.format or found
-    if kind not in ("parquet", "tu", *WORKBOOKS, *PACKAGES):
+    if kind not in ("parquet", "arrow", "tu", *WORKBOOKS, *PACKAGES):
         return _read_text(stored, kind, options, expected)
     upload = stored.content() if isinstance(stored, Member) else stored
     with open_bytes(upload) as file:
@@ -61,6 +63,8 @@ def read_file(upload: Upload, options: ReadOptions, expected: Expected) -> Table
             table = read_stats(file, kind, options)
         elif kind == "parquet":
             table = read_parquet(file, options, expected)
+        elif kind == "arrow":
+            table = read_arrow(file, options, expected)
         else:
             table = read_tu(upload)
     table.reading = {"format": kind, **table.reading}

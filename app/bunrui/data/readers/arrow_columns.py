@@ -13,10 +13,13 @@ from bunrui.data.file_column import Column, Texts, moderate
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def leaves(name: str, values: Any, stated: Any) -> Iterator[tuple[str, Column]]:
-    """A struct gives a column for each field. `stated` is the type that the file declares."""
+def leaves(name: str, values: Any, stated: Any) -> Iterator[tuple[str, Any, bool]]:
+    """Each column, and whether it is categorical by the type that the file `stated`.
+
+    A struct gives one for each field.
+    """
     if not pa.types.is_struct(values.type):
-        yield name, arrow_column(values, pa.types.is_dictionary(stated))
+        yield name, values, pa.types.is_dictionary(stated)
         return
     for at, (field, child) in enumerate(zip(values.type, values.flatten(), strict=True)):
         inner = stated[at].type if pa.types.is_struct(stated) else field.type
@@ -36,7 +39,8 @@ def arrow_column(values: Any, categorical: bool = False) -> Column:
         # Through its shortest text, a float32 0.1 becomes the 0.1 that any other format holds.
         spelt = kind == pa.float32() or pa.types.is_decimal(kind)
         exact = values.cast(pa.string()) if spelt else values
-        column.numbers = moderate(exact.cast(pa.float64(), safe=False).to_numpy())
+        doubles = exact if kind == pa.float64() else exact.cast(pa.float64(), safe=False)
+        column.numbers = moderate(doubles.to_numpy())
     return column
 
 

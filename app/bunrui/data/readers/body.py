@@ -12,11 +12,14 @@ import pyarrow.compute as pc
 
 from bunrui.data.file_column import Column, Texts
 from bunrui.data.readers.layout import holds_numbers, is_word
+from bunrui.data.shelf import Shelved, only
 from bunrui.data.spelling import value_text
 from bunrui.numerics.arrays import Array
 
 TAIL_ROWS = 200
 """How far from the end a footer may start."""
+_FEW_SEARCHES = 20
+"""Of a column, which cost less than counting all of its texts."""
 
 
 class Row(NamedTuple):
@@ -45,6 +48,8 @@ class Body:
     """By column and row, the few texts in a column of numbers. In `numbers` they are NaN."""
     textless: Collection[int] = ()
     """The columns whose texts would have to be read again."""
+    _counts: dict[int, Counter[str]] = field(default_factory=dict, init=False)
+    _searches: Counter[int] = field(default_factory=Counter, init=False)
 
     @property
     def size(self) -> int:
@@ -52,6 +57,8 @@ class Body:
 
     def rows(self, positions: Collection[int]) -> list[Row]:
         wanted = sorted(at for at in positions if 0 <= at < self.size)
+        if not wanted:
+            return []
         cells = zip(*(self._cells(at, wanted) for at in range(len(self.columns))), strict=True)
         return list(map(Row, wanted, cells))
 
@@ -60,14 +67,14 @@ class Body:
         if column.cells is not None:
             return ["" if (cell := column.cells[row]) is None else value_text(cell) for row in rows]
         if at in self.textless and column.numbers is not None:
-            strays, values = self.strays.get(at, {}), column.numbers[rows].tolist()
+            strays, values = self.strays.get(at, {}), column.numbers.take(np.array(rows)).tolist()
             pairs = zip(rows, values, strict=True)
             return [strays.get(row, "") if of != of else value_text(of) for row, of in pairs]
-        if rows and rows[-1] - rows[0] == len(rows) - 1:
-            return column.texts[rows[0] : rows[-1] + 1].to_pylist()
+        if rows[-1] - rows[0] == len(rows) - 1:
+            return column.stored[rows[0] : rows[-1] + 1].to_pylist()
         if len(rows) < 100:  # taking would first join the column's chunks
-            return [column.texts[row].as_py() for row in rows]
-        return column.texts.take(pa.array(rows, pa.int64())).to_pylist()
+            return [column.stored[row : row + 1][0].as_py() for row in rows]
+        return column.stored.take(np.array(rows)).to_pylist()
 
     @cached_property
     def tail(self) -> list[Row]:
@@ -86,6 +93,9 @@ class Body:
     def count(self, at: int, cell: str) -> int:
         if at >= len(self.columns):
             return 0
+        if self.columns[at].numbers is None and self._searches[at] < _FEW_SEARCHES:
+            self._searches[at] += 1
+            return len(self.where(at, equal_to(cell)))
         if at not in self._counts:
             column = self.columns[at]
             self._counts[at] = Counter(
@@ -95,30 +105,26 @@ class Body:
             )
         return self._counts[at][cell]
 
-    @cached_property
-    def _counts(self) -> dict[int, Counter[str]]:
-        return {}
-
     def without(self, positions: Collection[int]) -> tuple[list[Column], Array | range]:
         """The columns without those rows, and the position that each remaining row had."""
         gone, size = set(positions), self.size - len(set(positions))
         at_the_end = min(gone, default=size) == size
         kept = range(size) if at_the_end else np.delete(np.arange(self.size), list(gone))
-        part = slice(size) if at_the_end else kept
+        part = slice(size) if isinstance(kept, range) else kept
         columns = []
         for at, column in enumerate(self.columns):
             if column.cells is not None and gone:
                 columns.append(Column.of([column.cells[int(row)] for row in kept]))
                 continue
             plain = column.numbers is not None and self.strays.get(at, {}).keys() <= gone
-            numbers = column.numbers[part] if plain else None  # type: ignore[index]
+            numbers = only(column.numbers, part) if plain and size else None
             load = partial(_part_of, column, part)
             columns.append(replace(column, size=size, load=load, numbers=numbers))
         return columns, kept
 
 
-def _part_of(column: Column, part: Any) -> Texts:
-    return column.texts[part] if isinstance(part, slice) else column.texts.take(part)
+def _part_of(column: Column, part: slice | Array) -> Texts | Shelved:
+    return only(column.stored, part)
 
 
 class Shape:

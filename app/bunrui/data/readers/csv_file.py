@@ -1,7 +1,7 @@
 """Delimited text as a table. Every cell is read as text; the types are ours to assign."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -13,11 +13,12 @@ from bunrui.data.limits import MAX_ROWS, check_size, most_rows
 from bunrui.data.readers.body import Body, Row
 from bunrui.data.readers.csv_records import ENDING, SNIFFED_LINES, CsvFile, MalformedError, Record
 from bunrui.data.readers.grid import RaggedError, grid_table, layout_of
-from bunrui.data.readers.layout import Expected, is_comment
+from bunrui.data.readers.layout import Expected, Layout, is_comment
 from bunrui.data.readers.survey import LINE_FEED, codes_of, initials, survey
 from bunrui.data.readers.text import TextFile
+from bunrui.data.shelf import Shelf, Shelved, only
 from bunrui.data.spelling import MISSING_NUMBERS, decimal_mark
-from bunrui.data.table import Table
+from bunrui.data.table import Table, as_position, loose
 from bunrui.errors import InputError, count
 from bunrui.numerics.arrays import Array
 from bunrui.schemas.rows import ReadOptions
@@ -45,8 +46,9 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
         return f"line {next(islice(full, row, None)).line}"
 
     decimal = options.decimal or decimal_mark(chain.from_iterable(rows[layout.start :]))
+    columns = _Columns(source, sample[layout.start].line, layout.width, expected.in_pieces)
     try:
-        body = _Columns(source, sample[layout.start].line, layout.width).read(decimal == ",")
+        body = columns.read(decimal == ",", _wanted_as_text(layout, expected))
         table = grid_table(body, layout, decimal, expected, locate)
     except RaggedError as error:
         raise _wrong_width(records(), layout.width, *error.args) from None
@@ -58,7 +60,18 @@ def read_csv(file: TextFile, options: ReadOptions, expected: Expected) -> Table:
     # Where semicolons part the cells, a point may just as well part thousands.
     table.doubtful_marks = "" if decimal else ",." if source.delimiter == ";" else ","
     table.reading = {"delimiter": source.delimiter, "decimal": decimal, **table.reading}
+    table.shelf = columns.shelf
     return table
+
+
+def _wanted_as_text(layout: Layout, expected: Expected) -> Collection[int]:
+    """A guess, which only spares reading the file again. Labels are usually last."""
+    if "*" in expected.texts:
+        return range(layout.width)
+    names = {loose(column) for column in expected.texts if isinstance(column, str)}
+    places = (at for at in (-1, *map(as_position, expected.texts)) if at is not None)
+    named = (at for at, name in enumerate(layout.header or ()) if loose(name) in names)
+    return {*named, *(at % layout.width for at in places)}
 
 
 def _check_rows(source: CsvFile, skipped: int, width: int) -> None:
@@ -97,19 +110,23 @@ def _sample(records: Iterable[Record]) -> list[Record]:
 class _Columns:
     """In a large file, a column of plain numbers keeps no text, and is read again if need be."""
 
-    def __init__(self, source: CsvFile, first_line: int, width: int) -> None:
+    def __init__(self, source: CsvFile, first_line: int, width: int, in_pieces: bool) -> None:
         self.source, self.width = source, width
         self.chunks = partial(source.chunks, first_line, width)
         self.rereads, self.large = 0, source.file.size > _BYTES_KEPT_AS_TEXT
         self.most_rows = min(source.file.size // width + 1, MAX_ROWS)
-        self._everything = cache(
-            lambda: list(zip(*(chunk.columns for chunk in self.chunks()), strict=True))
-        )
+        self.shelf = Shelf() if in_pieces and self.large else None
+        self.texts = {at: self._no_texts() for at in range(width)}
 
-    def read(self, decimal_comma: bool) -> Body:
-        texts: list[list[Texts] | None] = [[] for _ in range(self.width)]
+    def _no_texts(self) -> list[Texts] | Shelved:
+        return Shelved(self.shelf) if self.shelf else []
+
+    def _no_numbers(self) -> Array | Shelved:
         # Room for as many rows as the file could hold. Pages that stay untouched cost nothing.
-        numbers = [None if decimal_comma else np.empty(self.most_rows) for _ in texts]
+        return Shelved(self.shelf) if self.shelf else np.empty(self.most_rows)
+
+    def read(self, decimal_comma: bool, as_text: Collection[int]) -> Body:
+        numbers = [None if decimal_comma else self._no_numbers() for _ in range(self.width)]
         rows, textless = 0, set[int]()
         body, ending = Body([], textless=textless), ""
         for chunk, ragged, text in self.chunks(textless):
@@ -124,37 +141,51 @@ class _Columns:
                     ).ragged
                 )
             for at, cells in enumerate(chunk):
-                if (room := numbers[at]) is not None and not _fill(
+                if (room := numbers[at]) is not None and not _add(
                     room, start, cells, body.strays.setdefault(at, {})
                 ):
                     numbers[at] = None
                     del body.strays[at]
-                if (kept := texts[at]) is not None:
-                    kept.append(cells)
-                # The labels are usually last, and their text matters.
-                if numbers[at] is not None and self.large and at < self.width - 1:
-                    texts[at] = None
+                if at in self.texts:
+                    self.texts[at].append(cells)
+                if numbers[at] is not None and self.large and at not in as_text:
+                    self.texts.pop(at, None)
                     textless.add(at)
                 else:
                     textless.discard(at)
         body.gaps = self.source.gaps(ending)
         body.columns = [
-            Column(rows, partial(self._texts, at, kept), None if room is None else room[:rows])
-            for at, (kept, room) in enumerate(zip(texts, numbers, strict=True))
+            Column(
+                rows, partial(self._texts, at), None if room is None else only(room, slice(rows))
+            )
+            for at, room in enumerate(numbers)
         ]
         return body
 
-    def _texts(self, position: int, kept: list[Texts] | None) -> Texts:
-        if kept is None:
+    def _texts(self, position: int) -> Texts | Shelved:
+        if position not in self.texts:
             self.rereads += 1
-            alone = (chunk.columns[position] for chunk in self.chunks())
-            kept = list(alone if self.rereads <= 2 else self._everything()[position])
+            absent = [position] if self.rereads <= 2 else set(range(self.width)) - self.texts.keys()
+            found = {at: self._no_texts() for at in absent}
+            for chunk in self.chunks():
+                for at, texts in found.items():
+                    texts.append(chunk.columns[at])
+            self.texts |= found
+        if isinstance(kept := self.texts[position], Shelved):
+            return kept
         return pa.chunked_array([part for run in kept for part in run.chunks], pa.string())
 
 
-def _fill(room: Array, start: int, cells: Texts, strays: dict[int, str]) -> bool:
+def _add(room: Array | Shelved, start: int, cells: Texts, strays: dict[int, str]) -> bool:
+    if not isinstance(room, Shelved):
+        return _fill(room[start : start + len(cells)], start, cells, strays)
+    if is_filled := _fill(part := np.empty(len(cells)), start, cells, strays):
+        room.append(part)
+    return is_filled
+
+
+def _fill(part: Array, start: int, cells: Texts, strays: dict[int, str]) -> bool:
     """A few texts among numbers are set aside, since their rows may prove not to be data."""
-    part = room[start : start + len(cells)]
     if fill_with_numbers(part, cells):
         return True
     if cells.type != pa.string():

@@ -8,6 +8,7 @@ from bunrui.data.file_column import Column
 from bunrui.data.readers.asides import Asides
 from bunrui.data.readers.body import Body
 from bunrui.data.readers.layout import Expected, Layout, find_layout, summary_of
+from bunrui.data.shelf import whole
 from bunrui.data.spelling import DecimalMark
 from bunrui.data.table import EmptyTableError
 from bunrui.data.text_table import TextTable
@@ -75,7 +76,7 @@ def _has_row_names(header: list[str], columns: list[Column]) -> bool:
     if len(header) != len(columns) - 1 or columns[-1].is_blank():
         return False
     first = columns[0]
-    if first.numbers is not None and (first.numbers % 1 != 0).any():
+    if first.numbers is not None and (whole(first.numbers) % 1 != 0).any():
         return False
     return bool(pc.count_distinct(first.texts).as_py() == first.size)
 

@@ -32,6 +32,10 @@ class Expected:
     features: int | None = None
     reading: Mapping[str, Any] = field(default_factory=dict)
     """How the training file was read."""
+    texts: Sequence[str | int] = ()
+    """The columns whose text will be wanted even if they hold numbers; `*` for all."""
+    in_pieces: bool = False
+    """Whether the rows will be taken a run at a time, so that they may wait on a shelf."""
 
 
 class Layout(NamedTuple):

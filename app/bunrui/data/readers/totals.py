@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from bunrui.data.readers.body import Row, Shape
 from bunrui.data.readers.layout import is_word
+from bunrui.data.shelf import whole
 from bunrui.data.spelling import DecimalMark
 from bunrui.numerics.arrays import Array
 
@@ -34,7 +35,7 @@ class Totals:
         self.shape, self.body, self.decimal, self.scoring = shape, shape.body, decimal, scoring
         self.skipped = {row.position for row in skipped if not row.ragged}
         self.tail = [row for row in self.body.tail if row not in skipped]
-        self.values = cache(self._values)
+        self.values = lru_cache(2)(self._values)
 
     def find(self) -> set[Row]:
         marked = self._marked()
@@ -163,7 +164,7 @@ class Totals:
         """Roughly read, and only as evidence."""
         column = self.body.columns[at]
         if column.numbers is not None:
-            return column.numbers
+            return whole(column.numbers)
         mark = self.decimal or "."
         digits = pc.replace_substring_regex(column.texts, f"[^0-9{mark}-]", "")
         digits = pc.replace_substring(digits, ",", ".")

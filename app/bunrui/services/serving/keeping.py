@@ -19,6 +19,7 @@ FLUSH_SECONDS = 0.25
 _LATEST_WRITE_SECONDS = 1.5
 # In numbers held, of which an id is worth a dozen: about 200 MB, and a fraction of a second's work.
 _MOST_WAITING, _QUICKLY_WRITTEN, _AN_ID = 25_000_000, 200_000, 12
+NOT_KEPT = "These answers were not kept, because too many are waiting for the registry."
 _log = logging.getLogger("bunrui")
 
 Key = tuple[str, int, int]
