@@ -17,10 +17,21 @@ from bunrui.data.selection import select
 from bunrui.schemas.training import TableOptions
 
 
-def write_table(path, rows):
+def numbers(random, rows):
+    return {f"f{at}": random.normal(size=rows).round(6) for at in range(20)}
+
+
+def customers(random, rows):
+    return {
+        "id": [f"C{at:08}" for at in random.permutation(rows)],
+        "zip": [f"{code:05}" for code in random.integers(500, 40_000, rows)],
+    } | numbers(random, rows)
+
+
+def write_table(path, rows, columns=numbers):
     random = np.random.default_rng(0)
-    columns = {f"f{at}": random.normal(size=rows).round(6) for at in range(20)}
-    pyarrow.csv.write_csv(pa.table(columns | {"label": random.choice(["no", "yes"], rows)}), path)
+    table = pa.table(columns(random, rows) | {"label": random.choice(["no", "yes"], rows)})
+    pyarrow.csv.write_csv(table, path)
 
 
 def encoded(path):
@@ -33,19 +44,19 @@ def once(action, path):
     return before, *timed(lambda: action(path), 1)
 
 
-def reading(path):
+def reading(path, columns, title):
     table = Table(
-        "Reading and encoding a CSV of 20 numbers and a label",
+        f"Reading and encoding a CSV of {title} and a label",
         *("Rows", "Bunrui (s)", "pandas.read_csv (s)", "Ratio", "Matrix (MB)", "Memory added (MB)"),
     )
     seconds = []
     for rows in (100_000, 1_000_000):
-        write_table(path, rows)
+        write_table(path, rows, columns)
         (before, _, matrix), peak = in_new_process(once, encoded, path)
         ours, theirs = timed(lambda: encoded(path), 3)[0], timed(lambda: pd.read_csv(path), 3)[0]
         table.row(f"{rows:,}", ours, theirs, ours.median / theirs.median, matrix, peak - before)
         seconds.append(ours.median)
-    table.expect(ours.median <= 3 * theirs.median, "within 3 × pandas")
+    table.expect(ours.median <= theirs.median, "no slower than pandas")
     table.expect(peak - before <= 4 * matrix, "within 4 × the matrix's memory")
     table.expect(seconds[1] <= 13 * seconds[0], "linear growth")
     return table
@@ -53,6 +64,7 @@ def reading(path):
 
 def run():
     with tempfile.TemporaryDirectory() as directory:
-        yield reading(Path(directory, "table.csv"))
+        yield reading(Path(directory, "table.csv"), numbers, "20 numbers")
+        yield reading(Path(directory, "table.csv"), customers, "ids, zip codes, 20 numbers")
         yield refusing(Path(directory, "table.csv"))
         yield scoring()

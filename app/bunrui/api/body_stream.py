@@ -86,7 +86,8 @@ class Intake:
     ) -> Sent:
         """`admit` hears of a large body before it is read, and may refuse it."""
         if limit is None:
-            limit = self.upload_limit if media_type(request) in _UPLOAD_TYPES else self.json_limit
+            is_form = media_type(request) in _UPLOAD_TYPES
+            limit = self.upload_limit if is_form else self.json_limit
         sent, pieces = Sent(request.scope, self.json_limit), []
         declared = int(header(request.scope, b"content-length") or 0)
         limit.check(declared)

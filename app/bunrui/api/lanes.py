@@ -115,9 +115,9 @@ class Lanes:
 
 def _weight(sent: Sent) -> int:
     """A file that is not text may unpack to much more than its size."""
-    if media_type(sent) in ARROW_TYPES:  # seldom compressed, and many rows will move it on
+    if (kind := media_type(sent)) in ARROW_TYPES:  # seldom compressed; many rows move it on
         return _SMALL_BYTES + sent.size
-    if sent.size <= _BATCH_BYTES and media_type(sent) in (b"multipart/form-data", b"text/csv"):
+    if sent.size <= _BATCH_BYTES and kind in (b"multipart/form-data", b"text/csv"):
         try:
             sent.whole().decode()
         except UnicodeDecodeError:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -44,7 +45,7 @@ def _folded(text: str) -> str:
 
 def level_key(text: str) -> str:
     """What a value's spellings have in common."""
-    key = _folded(value_text(text))
+    key = text if text.isdecimal() and text.isascii() else _folded(value_text(text))
     return (key.lstrip("0") or "0") if key.isdecimal() else key
 
 
@@ -164,11 +165,15 @@ class Lookup:
         self.folds = folds
         own, others = {level: code for code, level in enumerate(levels)}, dict(aliases)
         self.exact = own | dict.fromkeys(MISSING_CATEGORIES, others.get("", MISSING)) | others
-        self.loose: dict[str | float, int] = {}
-        for text, code in (own | others).items():
+        self._spellings = own | others
+
+    @cached_property
+    def loose(self) -> dict[str | float, int]:
+        found: dict[str | float, int] = {}
+        for text, code in self._spellings.items():
             key = _loose_level(text)
-            self.loose[key] = code if self.loose.get(key, code) == code else UNSEEN
-        self.loose = dict.fromkeys(MISSING_NUMBERS, self.exact[""]) | self.loose
+            found[key] = code if found.get(key, code) == code else UNSEEN
+        return dict.fromkeys(MISSING_NUMBERS, self.exact[""]) | found
 
     def code(self, value: object) -> int:
         text = value_text(value)

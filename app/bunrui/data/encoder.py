@@ -24,7 +24,8 @@ from bunrui.data.scaling import (
 from bunrui.data.schema import Cells, Schema
 from bunrui.data.text_weights import fit_ngrams, weighted_ngrams
 from bunrui.kernels.items import Items
-from bunrui.numerics.arrays import Array, Matrix, dense, is_sparse
+from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, dense, is_sparse
+from bunrui.numerics.threads import spread
 from bunrui.schemas.training import Encoding, Scale
 
 _MOST_DENSE_COLUMNS = 1000
@@ -205,7 +206,15 @@ class Encoder:
             scaled = numbers.copy()
             scaled.data /= self.spreads[scaled.indices]
             return scaled
-        numbers = dense(numbers) if self.keeps_gaps else imputed(dense(numbers), self.medians)
+        if (numbers := dense(numbers)).size <= CACHE_CELLS:
+            return self._scaled_run(numbers)
+        matrix = np.empty(numbers.shape)
+        runs = batches(len(numbers), numbers.shape[1], CACHE_CELLS, least=2048)
+        spread(lambda run: np.copyto(matrix[run], self._scaled_run(numbers[run])), runs)
+        return matrix
+
+    def _scaled_run(self, numbers: Array) -> Array:
+        numbers = numbers if self.keeps_gaps else imputed(numbers, self.medians)
         if dates := len(self.latest):
             numbers = np.hstack([numbers[:, :-dates], np.minimum(numbers[:, -dates:], self.latest)])
         if self.quantiles is not None:

@@ -66,8 +66,9 @@ class Column:
 
 
 def text_levels(cells: Texts) -> Levels:
-    values = pc.unique(cells)
-    return Levels(pc.index_in(cells, values).to_numpy().astype(np.intp), values.to_pylist())
+    parts = cells.dictionary_encode().chunks  # they share the last one's dictionary
+    codes = np.concatenate([part.indices.to_numpy() for part in parts], dtype=np.intp)
+    return Levels(codes, parts[-1].dictionary.to_pylist())
 
 
 def moderate(values: Array) -> Array | None:

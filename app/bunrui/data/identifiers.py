@@ -56,8 +56,10 @@ def _whole_numbers(table: Table, position: int) -> Array:
     else:
         numbers = amounts.numbers[amounts.codes]
     first = numbers[:_FIRST_ROWS]  # they rule out most columns
-    if len(np.unique(first, equal_nan=False)) < 0.9 * len(first) or any(
-        (np.floor(part) < part).any() for part in (first, numbers)
+    if (
+        (np.floor(first) < first).any()
+        or len(np.unique(first, equal_nan=False)) < 0.9 * len(first)
+        or (np.floor(numbers) < numbers).any()
     ):
         return np.empty(0)
     return numbers[np.isfinite(numbers)]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, is_sparse
+from bunrui.numerics.threads import spread
 from bunrui.schemas.training import Scale
 
-_MEDIAN_ROWS, _RANKED_ROWS = 100_000, 20_000
+_MEDIAN_ROWS, _RANKED_ROWS, _SORTED_ROWS = 100_000, 20_000, 2000
 _RAMPS_A_COLUMN, _MOST_RAMPS, _ROWS_A_RAMP = 10, 500, 100
 SOFT_LIMIT = 4.0
 
@@ -23,11 +24,16 @@ def column_medians(numbers: Matrix) -> Array:
     if len(sample) < len(numbers) and not np.isnan(sample).all(axis=0).any():
         numbers = sample
     for part in batches(numbers.shape[1], len(numbers)):
-        ordered = numbers[:, part].T.copy()
-        ordered.sort()  # NaN goes last
-        present, each = (~np.isnan(ordered)).sum(axis=1), np.arange(len(ordered))
-        middle = ordered[each, (present - 1) // 2] / 2 + ordered[each, present // 2] / 2
-        medians[part] = np.nan_to_num(middle)
+        columns = numbers[:, part].T.copy()
+        present, each = (~np.isnan(columns)).sum(axis=1), np.arange(len(columns))
+        low, high = (present - 1) // 2, present // 2
+        if len(numbers) > _SORTED_ROWS:  # only the middle need be in order; NaN goes last
+            for column, middle in zip(columns, high, strict=True):
+                column.partition(middle)
+                column[middle - 1] = column[:middle].max() if middle else column[-1]
+        else:
+            columns.sort()
+        medians[part] = np.nan_to_num(columns[each, low] / 2 + columns[each, high] / 2)
     return medians
 
 
@@ -39,9 +45,9 @@ def dense_scaling(numbers: Array, scale: Scale) -> tuple[Array, Array]:
         return (low + high) / 2, (high - low) / 2
     # Measured from one of its values, a constant column has exactly no spread.
     parts, first = list(batches(len(numbers), numbers.shape[1], CACHE_CELLS)), numbers[0]
-    offsets = (numbers[part] - first for part in parts)
-    mean = first + sum(np.ones(len(offset)) @ offset for offset in offsets) / len(numbers)
-    squares = sum(np.einsum("ij,ij->j", d, d) for part in parts for d in [numbers[part] - mean])
+    sums = spread(lambda part: np.ones(part.stop - part.start) @ (numbers[part] - first), parts)
+    mean = first + sum(sums) / len(numbers)
+    squares = sum(spread(lambda part: np.einsum("ij,ij->j", d := numbers[part] - mean, d), parts))
     deviation = np.sqrt(squares / len(numbers))
     if scale not in ("robust", "piecewise"):
         return mean, deviation

@@ -10,6 +10,8 @@ DecimalMark: TypeAlias = Literal[".", ","]
 MISSING_NUMBERS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 """In lower case. In a column of categories some could be real values."""
 
+LONGEST_MISSING = max(map(len, MISSING_NUMBERS))
+
 MISSING_LABELS = ("", "?")
 MISSING_CATEGORIES = (*MISSING_LABELS, "#N/A", "nan", "NaN", "null", "NULL")
 
@@ -39,7 +41,10 @@ def narrow(text: str) -> str:
 
 def is_missing(cell: object) -> bool:
     """Among numbers or dates."""
-    return len(text := str(cell).strip()) < 5 and narrow(text).lower() in MISSING_NUMBERS
+    return (
+        len(text := str(cell).strip()) <= LONGEST_MISSING
+        and narrow(text).lower() in MISSING_NUMBERS
+    )
 
 
 def is_number(text: str) -> bool:
@@ -58,6 +63,8 @@ def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
 def value_text(value: object) -> str:
     """One spelling for a value, whether it came as text or as JSON: 2, 2.0 and "2" are "2"."""
     if isinstance(value, str):
+        if value.isdecimal():  # as codes are, of which a column may have many thousands
+            return value
         text = unicodedata.normalize("NFC", value.strip())
         if text in ("TRUE", "True", "FALSE", "False"):
             return text.lower()

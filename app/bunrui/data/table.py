@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from bunrui.data.shelf import Nameless, Shelf, Shelved
-from bunrui.data.spelling import DecimalMark, is_missing
+from bunrui.data.spelling import LONGEST_MISSING, DecimalMark, is_missing
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.threads import spread
@@ -123,7 +123,7 @@ class Table(ABC):
     def filled(self, position: int) -> Array:
         """Which of a column's levels, and last its empty cell, could not be missing numbers."""
         values = self.levels(position).values
-        return self.once(("filled", position), lambda: ~np.array([*map(is_missing, values), True]))
+        return self.once(("filled", position), lambda: _filled(values))
 
     def cells(self, position: int) -> list[Any]:
         codes, values = self.levels(position)
@@ -218,6 +218,14 @@ class Table(ABC):
         """For the first row that has one of the `bad` distinct cells."""
         row = int(bad[codes].argmax())
         return self.bad_cell(row, position, cells[codes[row]], complaint)
+
+
+def _filled(values: Sequence[Label]) -> Array:
+    lengths = np.fromiter(map(len, map(str.strip, map(str, values))), np.intp, len(values))
+    filled = np.append(lengths > LONGEST_MISSING, False)
+    short = np.flatnonzero(lengths <= LONGEST_MISSING)
+    filled[short] = [not is_missing(values[at]) for at in short.tolist()]
+    return filled
 
 
 def side_by_side(columns: Sequence[Array], size: int) -> Array:
