@@ -142,7 +142,7 @@ def _handle(services: Services, order: Parcel) -> Parcel:
     services.models.watch.current()
     result, file = _runner().run(handled(), context=copy_context()), None
     if isinstance(result, FileAnswer):
-        result, file = Response(None, result.status_code, result.headers), result.file
+        file, result = result.file, Response(None, result.status_code, result.headers)
     elif isinstance(result, Response) and len(result.body) > LARGEST_COPIED_ANSWER:
         with writing_in("temporary directory"):
             (file := tempfile.TemporaryFile()).write(result.body)  # noqa: SIM115

@@ -24,7 +24,7 @@ class Nameless:
         self.descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, self.descriptor)
 
-    def open(self, _mode: str = "rb") -> IO[bytes]:
+    def open(self, _mode: str = "rb") -> io.BufferedReader:
         """Each reader has a position of its own."""
         return io.BufferedReader(_Reader(self))
 
