@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from bunrui.data.spelling import DecimalMark, is_missing
+from bunrui.data.shelf import Nameless, Shelf, Shelved
+from bunrui.data.spelling import LONGEST_MISSING, DecimalMark, is_missing
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.threads import spread
@@ -19,7 +20,7 @@ from bunrui.schemas.fields import Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
 LABEL_NAMES = ("label", "class", "target")
-Upload: TypeAlias = bytes | Path
+Upload: TypeAlias = bytes | Path | Nameless
 Result = TypeVar("Result")
 
 _OURS, _PANDAS = (
@@ -66,6 +67,8 @@ class Table(ABC):
     decimal_is_stated = False
     doubtful_marks = ","
     """Those that may as well part thousands, if nothing shows the decimal mark."""
+    shelf: Shelf | None = None
+    """Where the columns wait, if the table is large and was to be read in pieces."""
 
     @abstractmethod
     def levels(self, position: int) -> Levels: ...
@@ -78,6 +81,10 @@ class Table(ABC):
 
         `usual` is the decimal mark to assume if the table shows none.
         """
+
+    def plain_column(self, position: int, usual: DecimalMark | None) -> Array | Shelved | None:
+        """One of them as the source holds it, if it holds columns."""
+        return None
 
     def sparse_numbers(self, positions: Sequence[int]) -> Matrix | None:
         """Those columns without their zeros, if the source has them so and they are many."""
@@ -110,10 +117,13 @@ class Table(ABC):
             known[key] = work()
         return known[key]
 
+    def forget(self) -> None:
+        vars(self).pop("_known", None)
+
     def filled(self, position: int) -> Array:
         """Which of a column's levels, and last its empty cell, could not be missing numbers."""
         values = self.levels(position).values
-        return self.once(("filled", position), lambda: ~np.array([*map(is_missing, values), True]))
+        return self.once(("filled", position), lambda: _filled(values))
 
     def cells(self, position: int) -> list[Any]:
         codes, values = self.levels(position)
@@ -122,6 +132,9 @@ class Table(ABC):
     def cells_at(self, position: int, rows: Sequence[int]) -> list[Any]:
         cells = self.cells(position)
         return [cells[row] for row in rows]
+
+    def run_of_cells(self, position: int, rows: slice) -> list[Any]:
+        return self.once(("cells", position), lambda: self.cells(position))[rows]
 
     def first_cells(self, position: int, size: int) -> list[Any]:
         return self.cells(position)[:size]
@@ -205,6 +218,14 @@ class Table(ABC):
         """For the first row that has one of the `bad` distinct cells."""
         row = int(bad[codes].argmax())
         return self.bad_cell(row, position, cells[codes[row]], complaint)
+
+
+def _filled(values: Sequence[Label]) -> Array:
+    lengths = np.fromiter(map(len, map(str.strip, map(str, values))), np.intp, len(values))
+    filled = np.append(lengths > LONGEST_MISSING, False)
+    short = np.flatnonzero(lengths <= LONGEST_MISSING)
+    filled[short] = [not is_missing(values[at]) for at in short.tolist()]
+    return filled
 
 
 def side_by_side(columns: Sequence[Array], size: int) -> Array:
