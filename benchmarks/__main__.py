@@ -15,6 +15,7 @@ BENCHMARKS = [
     "pressure",
     "structured",
     "reading",
+    "batch",
     "tables",
     "sizes",
     "auto",

@@ -16,8 +16,10 @@ from bunrui.data.kept import kept_cells, no_kept_cells
 from bunrui.data.row_ids import bare_id_column, ids_of_rows
 from bunrui.data.schema import Cells
 from bunrui.data.sources import require_one_source, table_for
-from bunrui.data.table import EmptyTableError, Table
+from bunrui.data.table import EmptyTableError, Table, Upload
 from bunrui.errors import InputError, count, quote
+from bunrui.frames.files import ScoredFile
+from bunrui.model.answer_files import AnswerFile
 from bunrui.model.answers import Need, answer_fields, bounded_vectors
 from bunrui.model.model import Model
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
@@ -25,17 +27,17 @@ from bunrui.schemas.rows import STRUCTURES
 from bunrui.services.serving.agreement import Agreements, Scored
 from bunrui.services.serving.batching import Batcher, Result
 from bunrui.services.serving.cache import ModelCache, Served
-from bunrui.services.serving.keeping import Keeper
+from bunrui.services.serving.keeping import NOT_KEPT, Keeper
+from bunrui.services.serving.tabulation import Tabulation
 from bunrui.services.serving.traffic import Traffic
 
 _QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
 _EXPLAINING = frozenset({"explanations", "reasons"})
 _QUICK_CHARACTERS = 2000
 _LOADERS = 16
-_NOT_KEPT = "These answers were not kept, because too many are waiting for the registry."
 
 
-Given: TypeAlias = bytes | Table | None
+Given: TypeAlias = Upload | Table | None
 """A file or a table, unless the request has the rows."""
 
 
@@ -71,7 +73,7 @@ class Predictions:
         return self.models.peek(*wanted) or await _on(self._loaders, self.models.get, *wanted)
 
     async def predict(
-        self, request: PredictRequest, upload: bytes | None, shows_rows: bool
+        self, request: PredictRequest, upload: Upload | None, shows_rows: bool
     ) -> dict[str, Any]:
         require_one_source(request, upload is not None)
         served = await self.served(request.model, request.version, in_trials=True)
@@ -84,11 +86,7 @@ class Predictions:
 
         `shows_rows` lets explanations name training rows.
         """
-        if not served.model.classes:
-            detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
-            raise InputError(detail, code="not_a_classifier")
-        if request.ids is not None and request.id_column is not None:
-            raise InputError("Send ids or id_column, not both.", code="invalid_request")
+        _check_request(served, request)
         need, keeps = Need.of(served.model, request), _has_ids(request)
         is_quick = _is_quick(served.model, request, given)
         if keeps:
@@ -137,10 +135,24 @@ class Predictions:
                 key = served.name, served.version, served.rival.version if served.rival else 0
                 shares = outputs["evidence" if pending else "probabilities"][span]
                 if not self.keeper.note(key, texts, now, chosen, shares, pending):
-                    answer["warnings"].append(_NOT_KEPT)
+                    answer["warnings"].append(NOT_KEPT)
             if served.rival is not None:
                 self.agreements.note(Scored(served, call.request, table, chosen, texts, now))
         return [answer for _, _, answer in given]
+
+    async def tabulate(
+        self, request: PredictRequest, upload: Upload, shows_rows: bool, into: AnswerFile
+    ) -> ScoredFile:
+        require_one_source(request, True)
+        served = await self.served(request.model, request.version, in_trials=True)
+        _check_request(served, request)
+        write = Tabulation(self.traffic, self.agreements, self.keeper).write
+        seconds = _seconds_a_row(served.model, request)
+        try:
+            return await _on(self._pool, write, served, request, upload, shows_rows, into, seconds)
+        except EmptyTableError:
+            into.write(await self.classify(served, request, upload))
+            return ScoredFile(served.name, served.version, 0, [])
 
     async def transform(self, request: TransformRequest, upload: bytes | None) -> dict[str, Any]:
         require_one_source(request, upload is not None)
@@ -158,13 +170,21 @@ async def _on(pool: ThreadPoolExecutor, work: Callable[..., Result], *arguments:
     return await asyncio.wrap_future(pool.submit(copy_context().run, work, *arguments))
 
 
+def _check_request(served: Served, request: PredictRequest) -> None:
+    if not served.model.classes:
+        detail = f"Model {quote(served.name)} is a projection; send its rows to /transform."
+        raise InputError(detail, code="not_a_classifier")
+    if request.ids is not None and request.id_column is not None:
+        raise InputError("Send ids or id_column, not both.", code="invalid_request")
+
+
 def _has_ids(request: PredictRequest) -> bool:
     return request.ids is not None or request.id_column is not None
 
 
 def _is_quick(model: Model, request: PredictRequest, given: Given) -> bool:
     """Whether the event loop may answer it."""
-    if isinstance(given, bytes) or not _asks_little(request):
+    if isinstance(given, Upload) or not _asks_little(request):
         return False
     size = len(request.rows or ()) if given is None else given.size
     if size >= model.quick_rows:
@@ -218,7 +238,7 @@ def _read(
     table = given if isinstance(given, Table) else table_for(schema, request, request.rows, given)
     require_time(table.size * _seconds_a_row(served.model, request))
     cells, warnings = served.model.read(
-        table, request.date_order, bare_id_column(request, table, schema)
+        table, request.date_order, bare_id_column(request, table, schema), counts_later=True
     )
     answer = {"model": served.name, "version": served.version, "warnings": warnings}
     if request.keep:

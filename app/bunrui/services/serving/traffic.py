@@ -49,6 +49,13 @@ class _Tally:
         return np.concatenate([[labels.sum(), len(self.chosen)], labels, bins])
 
 
+def counts_of(served: Served, cells: Cells, chosen: Array, goes_on: bool) -> Array:
+    """For `absorb`. A run of rows that `goes_on` from another is no new request."""
+    (tally := _Tally(served)).add(cells, chosen)
+    (counts := tally.counts())[1] -= goes_on
+    return counts
+
+
 class Traffic:
     def __init__(self, store: TrafficStore, monitor: Monitor) -> None:
         self.store, self.monitor = store, monitor
