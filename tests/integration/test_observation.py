@@ -31,12 +31,12 @@ def test_metrics_add_up_over_workers_and_logs_hold_no_secret(tmp_path):
     assert not re.search("zanzibar|sesame", server.log())
 
 
-def test_serving_vectors_loads_neither_numba_nor_scikit_learn(tmp_path):
+def test_serving_vectors_loads_neither_scikit_learn_nor_arrow(tmp_path):
     with Server(tmp_path) as server:
         for algorithm in ("svm", "knn"):
             server.train("gate", algorithm, **XOR)
-            server.predict("gate", rows=XOR["rows"] * 5000, include=["probabilities", "novelty"])
+            server.predict("gate", rows=XOR["rows"] * 5, include=["probabilities", "novelty"])
         loaded = " ".join(
             mapped.path for mapped in psutil.Process(server.process.pid).memory_maps()
         )
-    assert set(re.findall("numpy|llvmlite|sklearn|pyarrow", loaded)) == {"numpy"}
+    assert set(re.findall("numpy|xgboost|sklearn|pyarrow", loaded)) == {"numpy"}

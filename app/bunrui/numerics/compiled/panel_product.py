@@ -109,6 +109,6 @@ def bound_panel(
     that bound is above the query's limit.
     """
     pairs, floats = types.int32, types.float32
-    arrays = pairs[:, ::1], floats[::1], floats[::1], types.int64[::1]
-    arrays += pairs[:, :, ::1], floats[:, :, ::1], floats[:, ::1]
+    arrays = [pairs[:, ::1], floats[::1], floats[::1], types.int64[::1]]
+    arrays += [pairs[:, :, ::1], floats[:, :, ::1], floats[:, ::1]]
     return types.UniTuple(types.uint64, GROUP)(*arrays, types.int64, types.int64), _emit

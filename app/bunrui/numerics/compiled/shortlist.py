@@ -71,12 +71,14 @@ def shortlist(
     least bounds, and the greatest of them sets its radius and limit. Returns the number of pairs,
     which may be more than `found` had room for.
     """
-    run, count, active, met = 1 + int(math.sqrt(len(panels)) / 4), 0, 0, -1
+    run = 1 + int(math.sqrt(len(panels)) / 4)
+    count, active, met = 0, 0, -1
     for turn in range(2 * len(panels)):
         rising = turn < len(panels)
         panel = turn if rising else 2 * len(panels) - 1 - turn
+        start = panel - panel % run
         # Choosing queries for each panel would cost more than the panels that it saves.
-        if (start := panel - panel % run) != met or turn == len(panels):
+        if start != met or turn == len(panels):
             low, high = spans[start, 0], spans[min(start + run, len(panels)) - 1, 1]
             active, met = 0, start
             for query in range(len(keys)):
