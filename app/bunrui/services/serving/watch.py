@@ -34,7 +34,7 @@ class Watch:
     def _announce(self) -> None:
         """Reads this process's change before raising the signal, so no request here waits for it.
 
-        Nobody has been told of the change yet, so until then the old snapshot is as good.
+        Its caller has not been answered yet, so until then the old snapshot is as good.
         """
         with self._refreshing:
             known: bytes | None = self._signal.read()
@@ -80,8 +80,8 @@ class Watch:
         self._in_touch = True
 
     def hurry(self) -> None:
-        """Does not wait for the next poll to hear of what another host may just have done."""
-        if self.storage.database.is_shared and self._in_touch:
+        """Does not wait for the next poll to hear of a change that has not been signalled."""
+        if self._in_touch:
             self.poll()
 
     def _read(self) -> Snapshot:

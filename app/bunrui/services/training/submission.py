@@ -99,11 +99,12 @@ class Trainer:
         return {key: self._announced(job) for key, job in self.queue.get_all(job_ids).items()}
 
     def _announced(self, job: JobInfo) -> JobInfo:
-        """Whoever hears of a new version here can use it here at once, wherever it was made."""
-        storage = self.models.watch.storage
-        just_ended = job.finished_at and time.time() - job.finished_at.timestamp() < 5
-        if just_ended and storage.database.is_shared:
-            storage.signals.models.bump()
+        """Whoever hears of a new version here can use it on this host at once.
+
+        Its commit may have been another host's, or one that is not yet announced.
+        """
+        if job.model and job.finished_at and time.time() - job.finished_at.timestamp() < 5:
+            self.models.watch.storage.signals.models.announce()
         return job
 
     async def follow(self, job_id: str, seconds: float) -> AsyncIterator[JobInfo]:
