@@ -1,11 +1,9 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import scale
 
 from bunrui.numerics import threads
+from tests.browser import chromium
 
 pytest.register_assert_rewrite("tests.server")
 
@@ -48,9 +46,5 @@ def name(request):
 
 @pytest.fixture
 def page():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+    with chromium() as browser:
+        yield browser.new_page()

@@ -1,4 +1,4 @@
-"""Headless Chromium, on the console as a user meets it."""
+"""From a spreadsheet to a promoted model, through every page."""
 
 import ast
 import csv
@@ -14,42 +14,16 @@ from playwright.sync_api import expect
 
 from tests.interchange.samples import numbers
 from tests.server import Server
+from tests.slow.console.steps import press, upload
 
-expect.set_options(timeout=60_000)
 NAME, LABELS = "<b>花 & 'co'", ["<script>", "$x$", "品種"]
 COLUMNS = ["<img src=x onerror=alert(1)>", "$y$", "幅", "it's"]
-
-
-def upload(frame, name="flowers.csv"):
-    return {"name": name, "mimeType": "text/csv", "buffer": frame.to_csv(index=False).encode()}
 
 
 def flowers():
     rows, targets = numbers(3, 90)
     frame = pd.DataFrame(rows.round(2), columns=COLUMNS)
     return frame.assign(code=targets % 2, kind=np.array(LABELS)[targets])
-
-
-@pytest.fixture
-def visit(page):
-    """Opens a server's console. No error may be logged, and no request may go elsewhere."""
-    faults = []
-
-    def go(server, place=""):
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("request", lambda request: server.url in request.url or faults.append(request.url))
-        return page.goto(f"{server.url}/#/{place}")
-
-    yield go
-    assert faults == []
-
-
-def press(page, text, confirm=None):
-    page.get_by_role("button", name=text, exact=True).first.click()
-    if confirm:
-        page.get_by_role("dialog").get_by_role("button", name=confirm, exact=True).click()
 
 
 def train(page, method):

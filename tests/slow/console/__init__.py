@@ -1,0 +1,1 @@
+"""Headless Chromium, on the console as a user meets it."""
