@@ -51,6 +51,7 @@ def play(request: PlaygroundRequest) -> PlaygroundResult:
         scores=fitted.predictor.scores(grid).T.tolist(),
         accuracy=np.mean(fitted.predictor.best(points) == targets),
         converged=fitted.converged,
+        defaults={name: v for name, v in fitted.resolved.items() if isinstance(v, float)},
         margin=1
         if request.algorithm == "svm" or (request.algorithm, len(classes)) == ("linear_svm", 2)
         else None,

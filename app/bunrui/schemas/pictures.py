@@ -47,6 +47,7 @@ class PlaygroundResult(BaseModel):
     )
     accuracy: float = Field(description="On the points themselves.")
     converged: bool
+    defaults: dict[str, float] = Field(description="The numbers that the fit chose for itself.")
     margin: float | None = Field(None, description="The score at which an SVM's margin lies.")
     support_vectors: list[int] | None = None
     prototypes: list[Point] | None = None

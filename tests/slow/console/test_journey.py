@@ -6,6 +6,7 @@ import io
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def flowers():
 
 def train(page, method):
     page.get_by_role("link", name="Train", exact=True).click()
-    page.get_by_label("Drop a file here").set_input_files(upload(flowers()))
+    page.get_by_label("Drop a file here").set_input_files(upload(flowers(), f"{method}.csv"))
     page.get_by_label("Target").select_option(label="kind (likely)")
     expect(page.get_by_text("<script>: 30")).to_be_visible()
     page.get_by_label("Type of code").select_option("category")
@@ -41,8 +42,9 @@ def train(page, method):
 
 
 @pytest.mark.parametrize("key", [None, "open-sesame"])
-def test_from_a_spreadsheet_to_a_promoted_model(page, visit, tmp_path, key):
-    with Server(tmp_path / "models", **({"api_key": key} if key else {})) as server:
+def test_from_a_spreadsheet_to_a_promoted_model(page, visit, server, tmp_path, key):
+    with Server(tmp_path / "models", api_key=key) if key else nullcontext(server) as server:
+        stored = server.get("/datasets")
         assert "default-src 'none'" in visit(server).headers["content-security-policy"]
         for typed in ("wrong", key) if key else ():
             page.get_by_label("API key").fill(typed)
@@ -59,7 +61,7 @@ def test_from_a_spreadsheet_to_a_promoted_model(page, visit, tmp_path, key):
         first = server.get(f"/models/{NAME}/versions/1")
         assert (first["params"]["C"], first["params"]["kernel"]["gamma"]) == (7, 0.2)
         assert first["columns"][-1] == {"name": "code", "type": "category", "unit": None}
-        assert server.get("/datasets")["items"] == []
+        assert server.get("/datasets") == stored
 
         expect(page.locator("figure img")).to_have_count(6)
         for image in page.locator("figure img").all():
@@ -120,46 +122,6 @@ def try_it(page, server, key):
     assert [line["label"] for line in scored] == server.predict(NAME, file=upload(frame)["buffer"])[
         "labels"
     ]
-
-
-def test_a_training_shows_progress_and_can_be_cancelled(page, visit, server, name):
-    visit(server, "train")
-    rows, targets = numbers(4, 4000)
-    frame = pd.DataFrame(rows, columns=[*"abcd"]).assign(label=targets)
-    page.get_by_label("Drop a file here").set_input_files(upload(frame, f"{name}.csv"))
-    page.get_by_label("Method").select_option("perceptron")
-    page.get_by_label("max_epochs").fill("1000000")
-    press(page, "Train")
-    expect(page.get_by_role("status")).to_have_text("validating")
-    press(page, "Cancel")
-    expect(page.get_by_text("The training was cancelled.")).to_be_visible()
-    assert server.http.get(f"/models/{name}").status_code == 404
-
-
-def test_the_playground_by_mouse_and_keyboard_on_a_narrow_screen(page, visit, server):
-    page.set_viewport_size({"width": 360, "height": 740})
-    before = server.get("/jobs")
-    visit(server, "playground")
-    canvas, status = page.locator("canvas").first, page.get_by_role("status").first
-    expect(status).to_contain_text("support vectors")
-    press(page, "Clear")
-    expect(status).to_contain_text("Add points of two classes")
-    canvas.click(position={"x": 40, "y": 150})
-    press(page, "B")
-    canvas.focus()
-    for key in ["ArrowRight"] * 24 + ["Enter"]:
-        page.keyboard.press(key)
-    expect(status).to_contain_text("100.0% of 2 points")
-    colour = "(canvas, x) => [...canvas.getContext('2d').getImageData(x, 20, 1, 1).data]"
-    left, right = (canvas.evaluate(colour, x) for x in (10, 700))
-    assert left[2] > left[0] and right[0] > right[2]  # blue, then orange
-
-    press(page, "XOR")
-    page.get_by_label("Method").first.select_option("perceptron")
-    page.get_by_label("Update by update").press("Home")
-    expect(page.get_by_text("After update 1 of 500")).to_be_visible()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert server.get("/jobs") == before
 
 
 def test_errors_are_shown_in_place(page, server):

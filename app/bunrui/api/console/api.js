@@ -18,45 +18,47 @@ export async function signIn(key = sessionStorage.getItem(KEY)) {
   Object.assign(session, await ask("GET", "access"));
 }
 
-export async function send(method, url, { json, form, accept, signal } = {}) {
+/** A problem document, or a job's `error`, as something to throw or show. */
+export const asError = ({ detail, code, errors, status }) => Object.assign(new Error(detail), { code, errors, status });
+
+/** Whether a request that failed so may have been carried out, and may work if it is sent again. */
+export const isOutage = ({ code, status, name }) => code === "unreachable" || name === "TypeError" || [502, 503, 504].includes(status);
+
+export async function send(method, url, { json, form, accept, idempotencyKey, signal } = {}) {
   const headers = new Headers(accept && { Accept: accept });
   if (sessionStorage.getItem(KEY)) headers.set("Authorization", `Bearer ${sessionStorage.getItem(KEY)}`);
   if (json) headers.set("Content-Type", "application/json");
-  const body = form ? asForm(form) : json && JSON.stringify(json);
+  if (idempotencyKey) headers.set("Idempotency-Key", idempotencyKey);
+  const body = form ? await asForm(form) : json && JSON.stringify(json);
   const response = await fetch(url, { method, headers, body, signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The server cannot be reached.");
+    throw signal?.aborted ? error : asError({ detail: "The server cannot be reached.", code: "unreachable" });
   });
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("signedout"));
   const problem = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(problem.detail ?? `The server answered ${response.status}.`), { code: problem.code });
+  throw asError({ detail: `The server answered ${response.status}.`, ...problem, status: response.status });
 }
 
 export const ask = async (...request) => (await send(...request)).json();
 export const get = (url, signal) => ask("GET", url, { signal });
 
-function asForm(fields) {
+async function asForm(fields) {
   const form = new FormData();
   for (const [name, value] of Object.entries(fields)) {
     if (value == null || value === "") continue;
-    form.set(name, value instanceof File || typeof value === "string" ? value : JSON.stringify(value));
+    const files = [value].flat().filter((part) => part instanceof File);
+    for (const file of files) form.append(name, await readable(file));
+    if (!files.length) form.set(name, typeof value === "string" ? value : JSON.stringify(value));
   }
   return form;
 }
 
-/** Reports each state of a job, and resolves to the last. EventSource could not send the key. */
-export async function follow(job, report, signal) {
-  while (["queued", "running"].includes(job.status)) {
-    const response = await send("GET", path`jobs/${job.id}/events`, { signal });
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    let pending = "";
-    for (let piece; !(piece = await reader.read()).done; ) {
-      const events = (pending + piece.value).split("\n\n");
-      pending = events.pop();
-      for (const event of events) if (event.startsWith("data:")) report((job = JSON.parse(event.slice(5))));
-    }
-  }
-  return job;
+/** A browser will not send a file that was saved after it was chosen, and would blame the network. */
+async function readable(file) {
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error("The file has changed or moved since you chose it; choose it again.");
+  });
+  return file;
 }
 
 let methods;

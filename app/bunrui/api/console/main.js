@@ -1,18 +1,24 @@
 import { may, session, signIn } from "./api.js";
 import { fill, h } from "./dom.js";
 import { comparePage } from "./pages/compare.js";
+import { importPage } from "./pages/import.js";
+import { jobsPage } from "./pages/jobs.js";
 import { modelPage } from "./pages/model.js";
 import { modelsPage } from "./pages/models.js";
 import { playgroundPage } from "./pages/playground.js";
 import { trainPage } from "./pages/train.js";
 import { tryPage } from "./pages/try.js";
 import { versionPage } from "./pages/version.js";
+import { checkJobs, jobCount } from "./parts/job_watch.js";
+import { takeArrival } from "./parts/promotion.js";
 import { theme, toggleTheme } from "./theme.js";
 import { card, failure, field, lazily, refresh } from "./widgets.js";
 
 const ROUTES = [
   [/^$/, modelsPage, "predict"],
   [/^train$/, trainPage, "train"],
+  [/^import$/, importPage, "train"],
+  [/^jobs$/, jobsPage, "train"],
   [/^playground$/, playgroundPage, "train"],
   [/^models\/([^/]+)$/, modelPage, "predict"],
   [/^models\/([^/]+)\/versions\/(\d+)$/, versionPage, "predict"],
@@ -35,21 +41,23 @@ function show() {
     if (!may(scope)) return card("This key may not do that", h("p", `The page needs the ${scope} scope.`));
     const names = place.match(pattern).slice(1).map(decodeURIComponent);
     document.title = [names[0] ?? place, "Bunrui"].filter(Boolean).join(" · ");
-    return page(signal, ...names);
+    checkJobs();
+    return [takeArrival(), await page(signal, ...names)];
   });
 }
 
 function showFrame(place) {
-  const current = ["train", "playground"].includes(place) ? place : "";
+  const current = ["train", "jobs", "playground"].includes(place) ? place : "";
   const link = (to, text) => h("a", { href: `#/${to}`, ariaCurrent: to === current ? "page" : undefined }, text);
-  const forTraining = may("train") && [link("train", "Train"), link("playground", "Playground")];
+  const forTraining = may("train") && [link("train", "Train"), link("jobs", ["Jobs ", jobCount]), link("playground", "Playground")];
   fill(document.querySelector("nav"), may("predict") && link("", "Models"), forTraining, h("a", { href: "docs" }, "API"));
   const otherTheme = () => (theme() === "dark" ? "Light theme" : "Dark theme");
   const onclick = (event) => {
     toggleTheme();
     fill(event.target, otherTheme());
   };
-  const signOut = () => signIn(null).finally(refresh);
+  // Loading afresh also forgets the file on the Train page.
+  const signOut = () => signIn(null).finally(() => location.reload());
   fill(
     document.querySelector("#session"),
     h("button", { onclick }, otherTheme()),

@@ -1,32 +1,31 @@
 import { get, may, path } from "../api.js";
 import { fill, h } from "../dom.js";
 import { when } from "../format.js";
-import { jobProgress } from "../parts/job.js";
-import { action, badges, card, clipped, failure, heading, refresh, table } from "../widgets.js";
+import { jobList } from "../parts/job.js";
+import { onJobs } from "../parts/job_watch.js";
+import { action, badges, card, clipped, heading, table } from "../widgets.js";
 
 export async function modelsPage(signal) {
-  const [page, jobs] = await Promise.all([get("models?limit=100", signal), unfinishedJobs(signal)]);
-  const train = may("train") && h("a.button.primary", { href: "#/train" }, "Train a model");
-  const running = jobs.length > 0 && card("Training now", jobs.map((job, at) => watched(job, at, signal)));
-  if (!page.items.length) {
+  const [top, models, running] = [h("div.stack"), h("div.stack"), jobList()];
+  const training = Object.assign(card("Training now", running.element), { hidden: true });
+  const ways = may("train") && [h("a.button", { href: "#/import" }, "Import a model"), h("a.button.primary", { href: "#/train" }, "Train a model")];
+  const load = async () => {
+    const page = await get("models?limit=100", signal);
     const text = "A model learns to label rows from a spreadsheet of examples.";
-    return [running, h("section.card.empty", h("h1", "No models yet"), h("p.muted", text), train)];
-  }
-  return [heading("Models", null, train), running, listing(h("section.card"), page, signal)];
-}
-
-async function unfinishedJobs(signal) {
-  const pages = may("train") ? ["running", "queued"].map((status) => get(path`jobs?status=${status}`, signal)) : [];
-  return (await Promise.all(pages)).flatMap((page) => page.items.reverse());
-}
-
-/** A browser allows few connections to a server, so only the first jobs are followed. */
-function watched(job, place, signal) {
-  if (place >= 3) return h("p", h("strong", job.name), ` is ${job.status}.`);
-  const { element, ended } = jobProgress(job, signal);
-  const failed = (error) => fill(element, h("strong.name", job.name), failure(error));
-  ended.then(({ error }) => (error ? failed(new Error(error.detail)) : refresh()), failed);
-  return element;
+    fill(top, page.items.length > 0 && heading("Models", null, ways));
+    if (page.items.length) fill(models, listing(h("section.card"), page, signal));
+    else fill(models, h("section.card.empty", h("h1", "No models yet"), h("p.muted", text), h("div.row", ways)));
+  };
+  // A job that ends here stays in view, with what became of it.
+  const seen = new Map();
+  onJobs(signal, async (unfinished, ended) => {
+    for (const job of [...unfinished, ...ended]) seen.set(job.id, job);
+    running.show([...seen.values()]);
+    training.hidden = !seen.size;
+    if (ended.some(({ model }) => model)) await load();
+  });
+  await load();
+  return [top, training, models];
 }
 
 function listing(element, { items, next }, signal) {

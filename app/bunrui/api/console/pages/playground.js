@@ -67,6 +67,7 @@ function panel(form, scene, changed, signal) {
       const [result, message] = await fitted(form, scene, signal);
       Object.assign(state, { result, update: null });
       fill(status, message);
+      if (result && !state.stale) form.showDefaults(result.defaults);
       fill(replay, result?.updates?.length > 0 && stepper(result.updates, (update) => draw((state.update = update))));
       draw();
     }

@@ -1,8 +1,9 @@
-import { ask, get, path, send } from "../api.js";
-import { fill, h, newId, save } from "../dom.js";
+import { ask, get, path } from "../api.js";
+import { fill, h, newId } from "../dom.js";
 import { fixed, percent } from "../format.js";
+import { fileScoring } from "../parts/file_scoring.js";
 import { snippets } from "../parts/snippets.js";
-import { bars, card, clipped, dropZone, field, heading, lazily, stats, table, warnings } from "../widgets.js";
+import { bars, card, clipped, field, heading, lazily, stats, table, warnings } from "../widgets.js";
 
 const MOST_FIELDS = 200;
 const MOST_BARS = 10;
@@ -14,7 +15,13 @@ export async function tryPage(signal, name, number) {
   const route = classifies ? "predict" : "transform";
   const common = { model: name, version: version.version };
   const inputs = rowInputs(version);
-  const [answer, code] = [card("Answer", h("p.muted", "Fill in a row to see what the model makes of it.")), h("div.stack")];
+  const [answer, code] = [h("div.stack", h("p.muted", "Fill in a row to see what the model makes of it.")), h("div.stack")];
+  const verb = classifies ? "Predict" : "Project";
+  const stale = h("p.notice.warning", { hidden: true }, `The row has changed since this answer. Press ${verb} again.`);
+  const answerCard = h("section.card.answer", { ariaLive: "polite" }, h("h2", "Answer"), stale, answer);
+  let asked;
+  const typed = () => JSON.stringify([...form.elements].map(({ value }) => value));
+  const markStale = () => answer.classList.toggle("stale", !(stale.hidden = asked === undefined || asked === typed()));
   const request = () => ({ ...common, rows: [inputs.read()], ...(classifies && { include: ["probabilities", "explanations"] }) });
   const showCode = () => {
     try {
@@ -26,19 +33,34 @@ export async function tryPage(signal, name, number) {
   const onsubmit = (event) => {
     event.preventDefault();
     lazily(answer, async () => {
-      const result = await ask("POST", route, { json: request(), signal });
-      return [h("h2", "Answer"), classifies ? prediction(result) : projection(result), warnings(result.warnings)];
+      asked = typed();
+      markStale();
+      try {
+        const result = await ask("POST", route, { json: request(), signal });
+        return [classifies ? prediction(result) : projection(result), warnings(result.warnings)];
+      } finally {
+        setTimeout(() => bringIntoView(answerCard));
+      }
     });
   };
+  const oninput = () => {
+    showCode();
+    markStale();
+  };
+  const form = h("form.card", { onsubmit, oninput }, h("h2", "One row"), inputs.element, h("div", h("button.primary", verb)));
   showCode();
-  answer.ariaLive = "polite";
-  const button = h("div", h("button.primary", classifies ? "Predict" : "Project"));
   return [
     heading(["Try ", h("a", { href: path`#/models/${name}/versions/${number}` }, `${name} version ${number}`)]),
-    h("div.pair", h("form.card", { onsubmit, oninput: showCode }, h("h2", "One row"), inputs.element, button), answer),
-    fileCard(route, { ...common, keep: ["*"], include: classifies ? ["probabilities"] : null }, signal),
+    h("div.pair", form, answerCard),
+    fileScoring(route, common, signal),
     card("The same call in code", code),
   ];
+}
+
+/** Its top matters most, and `scrollIntoView` alone would settle for its bottom. */
+function bringIntoView(element) {
+  const { top } = element.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 2) element.scrollIntoView({ block: "start" });
 }
 
 function rowInputs({ input, columns, features }) {
@@ -74,15 +96,28 @@ function brief(cell) {
   return letters.length > MOST_LETTERS ? `${letters.slice(0, MOST_LETTERS).join("")}…` : letters.join("");
 }
 
-function prediction({ labels: [label], classes, probabilities: [shares], explanations: [why] }) {
+/** What gave the label, where that is more than being the likeliest. */
+function rule({ labels: [label], classes, probabilities: [shares], positive, threshold, decision_weights }) {
+  if (threshold != null) {
+    const share = percent(shares[classes.indexOf(positive)]);
+    return `The threshold gave this label: a row is “${positive}” from a probability of ${percent(threshold)} up, and this one has ${share}.`;
+  }
+  const likeliest = classes[shares.indexOf(Math.max(...shares))];
+  if (shares[classes.indexOf(label)] === Math.max(...shares)) return null;
+  return `“${likeliest}” is likelier, but ${decision_weights ? "this model favours rare classes" : `“${label}” is expected to cost least`}.`;
+}
+
+function prediction(result) {
+  const { labels: [label], classes, probabilities: [shares], explanations: [why] } = result;
   const ranked = classes.map((own, at) => [own, shares[at]]).sort((a, b) => b[1] - a[1]);
   const signed = (value) => (value > 0 ? "+" : "") + fixed(value);
   const rows = (why.neighbours ?? why.support_vectors)?.slice(0, MOST_BARS);
-  const listed = why.contributions?.slice(0, MOST_BARS);
+  const listed = why.contributions?.slice(0, MOST_BARS).sort((a, b) => b.value - a.value);
   const others = why.contributions?.slice(MOST_BARS).reduce((sum, { value }) => sum + value, why.rest - why.baseline);
   const remainder = [...(why.contributions?.length > MOST_BARS ? [["Other columns", others]] : []), ["The usual row", why.baseline]];
   return [
     stats([["Label", String(label)], ["Probability", percent(shares[classes.indexOf(label)])]]),
+    rule(result) && h("p", rule(result)),
     bars(ranked.slice(0, MOST_BARS), percent, 1),
     classes.length > MOST_BARS && h("small", `The likeliest ${MOST_BARS} of ${classes.length} classes.`),
     h("h3", `Why ${label}, and not ${why.against}`),
@@ -100,15 +135,3 @@ function prediction({ labels: [label], classes, probabilities: [shares], explana
 }
 
 const projection = ({ vectors: [vector] }) => bars(vector.map((value, at) => [`Component ${at + 1}`, value]), fixed);
-
-function fileCard(route, fields, signal) {
-  const outcome = h("div.stack", { ariaLive: "polite" });
-  const score = (file) => async () => {
-    const response = await send("POST", route, { form: { ...fields, file }, accept: "text/csv", signal });
-    const filename = `${file.name.replace(/\.[^.]*$/, "")}-scored.csv`;
-    save(await response.blob(), filename);
-    return [h("p.notice", `Downloaded ${filename}.`), warnings(JSON.parse(response.headers.get("Bunrui-Warnings")))];
-  };
-  const note = "You get its rows back as CSV, with the answers beside them.";
-  return card("A whole file", dropZone("Drop a file to score", note, (file) => lazily(outcome, score(file), "Scoring…")), outcome);
-}

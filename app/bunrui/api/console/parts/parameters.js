@@ -1,17 +1,18 @@
 // A form for a method and its parameters, made from the JSON Schemas at /algorithms.
 
 import { fill, h } from "../dom.js";
-import { field, select } from "../widgets.js";
+import { fieldFor, select } from "../widgets.js";
 
-/** `read` gives the algorithm, and only those parameters that the user has set. */
+/** `read` gives the algorithm, and only those parameters that the user has set.
+ * `showDefaults` takes the numbers that a fit chose for the others. */
 export function methodForm(algorithms, kernels, first, { sliders = false, hidden = [] } = {}) {
   const context = { kernels, sliders, hidden: ["type", "random_state", ...hidden] };
-  const form = choice("Method", algorithms, first, context);
-  return { element: form.element, read: () => (({ type, ...params }) => ({ algorithm: type, params }))(form.read()) };
+  const form = choice("algorithm", algorithms, first, context);
+  return { ...form, read: () => (({ type, ...params }) => ({ algorithm: type, params }))(form.read()) };
 }
 
 /** One of several methods or kernels, followed by its own parameters. */
-function choice(label, methods, first, context) {
+function choice(name, methods, first, context) {
   const menu = select([...(first ? [] : [["", "none"]]), ...methods.map(({ name }) => name)], first ?? "");
   const [summary, own] = [h("small"), h("div.fields")];
   let controls;
@@ -28,13 +29,14 @@ function choice(label, methods, first, context) {
     const given = controls.map(([name, { read }]) => [name, read()]).filter(([, value]) => value !== undefined);
     return menu.value ? { type: menu.value, ...Object.fromEntries(given) } : undefined;
   };
-  return { element: h("div.fields", field(label, menu, null, summary), own), read };
+  const showDefaults = (values) => controls.forEach(([own, { showDefault }]) => own in values && showDefault?.(values[own]));
+  return { element: h("div.fields", fieldFor(name, menu, null, summary), own), read, showDefaults };
 }
 
 function control(name, schema, context) {
   const options = schema.anyOf ?? [schema];
   if (options.some((option) => option.discriminator)) return choice(name, context.kernels, schema.default?.type, context);
-  const made = (input, read, ...more) => ({ element: field(name, input, schema.description, more), read });
+  const made = (input, read, ...more) => ({ element: fieldFor(name, input, schema.description, more), read });
   if (schema.type === "boolean") {
     const box = h("input", { type: "checkbox", checked: schema.default });
     return made(box, () => (box.checked === schema.default ? undefined : box.checked));
@@ -47,7 +49,13 @@ function control(name, schema, context) {
   const input = h("input", { placeholder: schema.default == null ? "default" : shown, spellcheck: false });
   const numeric = options.find(({ type }) => type === "number" || type === "integer");
   const takesLists = options.every(({ type }) => type === "array" || type === "null");
-  return made(input, () => parsed(input.value.trim(), takesLists), context.sliders && numeric && slider(name, input, numeric, schema.default));
+  const range = context.sliders && numeric && slider(name, input, numeric, schema.default);
+  const showDefault = (value) => {
+    if (!range || input.value !== "" || typeof schema.default === "number") return;
+    input.placeholder = Number(value.toPrecision(2));
+    range.centreOn(value);
+  };
+  return { ...made(input, () => parsed(input.value.trim(), takesLists), range?.element), showDefault };
 }
 
 /** JSON if it is that, and otherwise text, for the server to judge. A list may go without brackets. */
@@ -79,5 +87,8 @@ function slider(name, input, { type, minimum, maximum = Infinity }, usual) {
   input.addEventListener("input", () => {
     if (Number(input.value) > 0) element.value = even ? input.value : Math.log10(input.value);
   });
-  return element;
+  const centreOn = (value) => {
+    if (!even && value > 0) Object.assign(element, { min: Math.log10(value) - 2, max: Math.log10(value) + 1, value: Math.log10(value) });
+  };
+  return { element, centreOn };
 }
