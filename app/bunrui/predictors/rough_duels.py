@@ -15,9 +15,9 @@ class RoughDuels:
     def __init__(
         self, gram: Gram, vectors: Array, starts: Array, alphas: Array, biases: Array
     ) -> None:
-        from bunrui.numerics.compiled.winners import sure_winners
+        from bunrui.numerics.compiled import winners
 
-        self._sure_winners, self._vectors = sure_winners, vectors
+        self._loops, self._vectors = winners, vectors
         self._error = 1e-6 + gram.rough_error * float(np.abs(alphas).max())  # of one term
         self._biases = np.array(biases, float, order="C")
         with np.errstate(over="ignore"):
@@ -43,4 +43,4 @@ class RoughDuels:
     def winners(self, pulls: Array) -> tuple[Array, bool]:
         """Each row's class, or −1 where float32 could have changed it, and whether any is −1."""
         labels = np.empty(len(pulls), np.intp)
-        return labels, self._sure_winners(pulls, self._biases, 2 * self._error, labels)
+        return labels, self._loops.sure_winners(pulls, self._biases, 2 * self._error, labels)
