@@ -70,7 +70,8 @@ def test_an_open_address_needs_a_key(tmp_path):
 
 LEAST_SCOPE = {
     "predict": r"POST /(predict|transform|kernels/gram|v2/.*|.*invocations)"
-    r"|GET /(algorithms|metrics|v2.*|models(/{name}(/versions(/{version})?|/aliases/{alias})?)?)",
+    r"|GET /(algorithms|metrics|v2.*)"
+    r"|GET /models(/{name}(/versions(/{version})?|/aliases(/{alias})?)?)?",
     "outcomes": r"POST .*/outcomes|GET .*/performance(/plot)?",
     "admin": r"(PUT|DELETE) /models/.*|POST .*/(rollback|answers/delete)|GET /audit",
 }

@@ -1,4 +1,4 @@
-"""Whether one set of answers beats another on the same rows by more than chance."""
+"""Whether one set of answers beats another by more than chance."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,22 @@ from scipy.special import stdtrit
 
 from bunrui.assessment.metrics import quality
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.releases import Comparison
+from bunrui.schemas.models import Metrics
+from bunrui.schemas.releases import Comparison, GapVerdict
 from bunrui.schemas.training import LESS_IS_BETTER, Metric
 
 _MOST_PARTS = 50
+LEAST_ROWS, LEAST_CLUSTERS = 20, 4
 
 
 class Answers(NamedTuple):
     predicted: Array
     probabilities: Array
+
+
+def are_enough(targets: Array, clusters: Array) -> bool:
+    varied = len(np.unique(targets)) > 1 and len(np.unique(clusters)) >= LEAST_CLUSTERS
+    return len(targets) >= LEAST_ROWS and varied
 
 
 def compared(
@@ -53,8 +60,32 @@ def compared(
     )
 
 
+def unpaired_accuracy(ours: Metrics, theirs: Metrics) -> Comparison:
+    """Newcombe's interval, from the two Wilson intervals, which allow for groups and weights."""
+    (our_low, our_high), (their_low, their_high) = (
+        np.subtract(of.accuracy_interval, of.accuracy) for of in (ours, theirs)
+    )
+    difference = ours.accuracy - theirs.accuracy
+    return Comparison(
+        metric="accuracy",
+        rows=min(ours.rows, theirs.rows),
+        score=ours.accuracy,
+        production_score=theirs.accuracy,
+        difference=difference,
+        interval=(
+            difference - np.hypot(our_low, their_high),
+            difference + np.hypot(our_high, their_low),
+        ),
+    )
+
+
 def gain_interval(comparison: Comparison) -> tuple[float, float]:
     """Signed so that more is better."""
     assert comparison.interval is not None
     low, high = comparison.interval
     return (-high, -low) if comparison.metric in LESS_IS_BETTER else (low, high)
+
+
+def verdict_of(comparison: Comparison) -> GapVerdict:
+    low, high = gain_interval(comparison)
+    return "better" if low > 1e-9 else "worse" if high < -1e-9 else "within_chance"

@@ -226,6 +226,7 @@ class ClassifierTraining:
         else:
             decision, predicted = validated.decision, validated.predicted
             sample = Sample.of(data, self.hashes, seed, validated.rows, validated.probabilities)
+            sample.note_scored(validated.scored.positions, *validated.scored[2:])
             sample.note_mistakes(*validated.scored[:4])
         labels = np.bincount(predicted, minlength=len(data.classes))
         return replace(

@@ -182,6 +182,18 @@ def _sample(state: dict[str, Any], schema: Schema, classes: int) -> None:
         require(bool((state["mistakes"][:, 1:] < classes).all()), "a mistake has no class")
     if state.get("held_out_positions") is not None:
         check_arrays(state, sizes, held_out_positions=Integers("held"))
+    if (scored := state.get("scored")) is not None:
+        check_arrays(state, sizes, held_out_positions=Integers("held"))
+        shapes = {
+            "predicted": Integers("held", below=classes),
+            "probabilities": Floats("held", classes),
+            "clusters": Integers("held"),
+            "weights": Floats("held"),
+        }
+        require(scored.keys() == shapes.keys(), "the scored rows have other parts")
+        require(state["held_out_targets"] is not None, "the scored rows have no labels")
+        check_arrays(scored, sizes, **shapes)
+        require(bool((scored["weights"] > 0).all()), "a scored row has no weight")
 
 
 def _histograms(state: dict[str, Any], schema: Schema, classes: int) -> None:

@@ -28,10 +28,26 @@ class Sample:
     held_out_targets: Array | None = None
     held_out_probabilities: Array | None = None
     held_out_positions: Array | None = None
+    scored: dict[str, Array] | None = None
+    """Those rows as the metrics counted them: `predicted`, `probabilities`, `clusters`, `weights`.
+
+    After a search each fold's own choice answers here, so that the search does not flatter it.
+    """
     mistakes: Array | None = None
     """The surest of those on held-out rows: each one's position, true class and label."""
     mistake_probabilities: Array | None = None
     """Of that class and that label."""
+
+    def note_scored(
+        self, positions: Array, predicted: Array, shares: Array, clusters: Array, weights: Array
+    ) -> None:
+        kept = np.isin(positions, np.asarray(self.held_out_positions))
+        self.scored = {
+            "predicted": predicted[kept].astype(np.int32),
+            "probabilities": shares[kept].astype(np.float32),
+            "clusters": clusters[kept].astype(np.int32),
+            "weights": weights[kept].astype(float),
+        }
 
     def note_mistakes(
         self, positions: Array, targets: Array, predicted: Array, probabilities: Array

@@ -2,16 +2,16 @@
 
 import uuid
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, delete, insert, or_, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
-from bunrui.errors import ConflictError, quote
 from bunrui.registry import audit
 from bunrui.registry.compatibility import check_replacement
 from bunrui.registry.lookups import find_model, find_version
-from bunrui.registry.moves import overtake_jobs, record_move, set_standing
+from bunrui.registry.moves import last_move, overtake_jobs, record_move, set_standing
 from bunrui.registry.paging import page_of
+from bunrui.registry.release_state import release_state, require_revision
 from bunrui.registry.routes import PRODUCTION, ModelRoutes, no_alias
 from bunrui.registry.storage import Storage
 from bunrui.registry.tables import alias_moves, aliases, trials
@@ -23,6 +23,7 @@ from bunrui.schemas.releases import (
     AliasRequest,
     Canary,
     Move,
+    ReleaseState,
     Removal,
     Shadow,
 )
@@ -42,6 +43,10 @@ class Aliases:
         with self.storage.database.read() as connection:
             return _info(connection, name, alias, [])
 
+    def state(self, name: str) -> ReleaseState:
+        with self.storage.database.read() as connection:
+            return release_state(connection, find_model(connection, name)[1])
+
     def history(self, name: str, alias: str, limit: int, cursor: int | None) -> Page[AliasMove]:
         with self.storage.database.read() as connection:
             model, routes = find_model(connection, name)
@@ -51,29 +56,41 @@ class Aliases:
             raise no_alias(name, alias)
         return Page(items=[AliasMove(**row._asdict()) for row in rows], next=after)
 
-    def set(self, name: str, alias: str, request: AliasRequest) -> AliasInfo:
+    def set(
+        self, name: str, alias: str, request: AliasRequest, revision: str | None = None
+    ) -> AliasInfo:
         with self.storage.change() as connection:
+            require_revision(connection, find_model(connection, name)[1], revision)
             warnings = move(connection, name, alias, request, "set")
             return _info(connection, name, alias, warnings)
 
-    def previous(self, name: str, alias: str) -> int:
+    def previous(self, name: str, alias: str, revision: str | None = None) -> int:
         with self.storage.database.read() as connection:
-            return _last_move(connection, name, alias).previous
+            routes = find_model(connection, name)[1]
+            require_revision(connection, routes, revision)
+            return last_move(connection, routes, alias).previous
 
-    def roll_back(self, name: str, alias: str, force: bool) -> AliasInfo:
+    def roll_back(
+        self, name: str, alias: str, force: bool, revision: str | None = None
+    ) -> AliasInfo:
         """Undoes the last move that still stands, so that each call goes further back."""
         with self.storage.change() as connection:
-            last = _last_move(connection, name, alias)
+            routes = find_model(connection, name)[1]
+            require_revision(connection, routes, revision)
+            last = last_move(connection, routes, alias)
             request = AliasRequest(version=last.previous, force=force)
             warnings = move(connection, name, alias, request, "rollback")
             undone = update(alias_moves).filter_by(number=last.number).values(undone=True)
             connection.execute(undone)
             return _info(connection, name, alias, warnings)
 
-    def delete(self, name: str, alias: str, force: bool) -> Removal | None:
+    def delete(
+        self, name: str, alias: str, force: bool, revision: str | None = None
+    ) -> Removal | None:
         """None if callers notice no more than that the alias is gone."""
         with self.storage.change(deletes=True) as connection:
             routes = find_model(connection, name)[1]
+            require_revision(connection, routes, revision)
             previous = _current(routes, alias)
             _clear(connection, routes, alias)
             if alias == PRODUCTION:
@@ -145,29 +162,6 @@ def _current(routes: ModelRoutes, alias: str) -> int:
     if alias not in routes.aliases:
         raise no_alias(routes.name, alias)
     return routes.aliases[alias]
-
-
-def _last_move(connection: Connection, name: str, alias: str) -> Row[Any]:
-    model, routes = find_model(connection, name)
-    if alias != PRODUCTION:  # whose history goes on while a version serves without it
-        _current(routes, alias)
-    standing = select(alias_moves).filter_by(model_id=model.id, alias=alias, undone=False)
-    moves = alias_moves.c
-    # Putting the alias on the version that served anyway left nothing to undo.
-    changed = or_(moves.action == "delete", moves.version.is_distinct_from(moves.previous))
-    standing = standing.where(moves.action != "rollback", changed)
-    last = connection.execute(standing.order_by(moves.number.desc()).limit(1)).first()
-    if last is None or last.previous is None:
-        raise ConflictError(
-            f"Alias {quote(alias)} has no earlier version to go back to.", code="no_history"
-        )
-    if last.previous not in routes.artifacts:
-        raise ConflictError(
-            f"Alias {quote(alias)} was on version {last.previous} before, which has been deleted; "
-            "set it to another.",
-            code="no_history",
-        )
-    return last
 
 
 def _info(connection: Connection, name: str, alias: str, warnings: list[str]) -> AliasInfo:

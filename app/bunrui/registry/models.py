@@ -12,6 +12,7 @@ from bunrui.registry.artifacts import Artifact
 from bunrui.registry.lookups import VERSIONS, find_model, find_version, routes_of
 from bunrui.registry.moves import record_move
 from bunrui.registry.paging import page_of
+from bunrui.registry.release_state import require_revision
 from bunrui.registry.routes import PRODUCTION, ModelRoutes
 from bunrui.registry.storage import Storage
 from bunrui.registry.tables import aliases, models, version_counters, versions
@@ -46,9 +47,10 @@ class Registry:
             routes = find_model(connection, name)[1]
             return _version_info(connection, find_version(connection, routes, version))
 
-    def delete_model(self, name: str, force: bool) -> None:
+    def delete_model(self, name: str, force: bool, revision: str | None = None) -> None:
         with self.storage.change(deletes=True) as connection:
             model, routes = find_model(connection, name)
+            require_revision(connection, routes, revision)
             if routes.aliases and not force:
                 raise ConflictError(
                     f"Model {quote(name)} has the aliases {quote_all(routes.aliases)}; "
@@ -60,11 +62,14 @@ class Registry:
         for artifact in routes.artifacts.values():
             self.storage.files.artifacts.delete(artifact.key)
 
-    def delete_version(self, name: str, version: VersionRef, force: bool) -> Removal | None:
+    def delete_version(
+        self, name: str, version: VersionRef, force: bool, revision: str | None = None
+    ) -> Removal | None:
         """None unless it was serving, and the model remains."""
         removal = None
         with self.storage.change(deletes=True) as connection:
             routes = find_model(connection, name)[1]
+            require_revision(connection, routes, revision)
             row = find_version(connection, routes, version)
             held = [alias for alias, number in routes.aliases.items() if number == row.number]
             held += [alias for alias, trial in routes.trials.items() if trial.version == row.number]
@@ -75,11 +80,10 @@ class Registry:
                     code="has_aliases",
                 )
             if row.number == routes.serving and len(routes.artifacts) > 1:
-                heir = max(set(routes.eligible) - {row.number}, default=None)
                 warnings = record_move(
-                    connection, routes, PRODUCTION, "delete_version", heir, force
+                    connection, routes, PRODUCTION, "delete_version", routes.heir, force
                 )
-                removal = Removal(serving_version=heir, warnings=warnings)
+                removal = Removal(serving_version=routes.heir, warnings=warnings)
             connection.execute(delete(versions).where(versions.c.id == row.id))
             audit.record(connection, "version.delete", name, version=row.number)
             if len(routes.artifacts) == 1:

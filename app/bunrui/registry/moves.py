@@ -1,14 +1,16 @@
 """The steps that every change of what is served goes through."""
 
 import time
+from typing import Any
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, Row, insert, or_, select, update
 
 from bunrui import calls
+from bunrui.errors import ConflictError, quote
 from bunrui.registry.compatibility import check_replacement
 from bunrui.registry.lookups import find_version
 from bunrui.registry.references import UNFINISHED
-from bunrui.registry.routes import PRODUCTION, ModelRoutes, Standing
+from bunrui.registry.routes import PRODUCTION, ModelRoutes, Standing, no_alias
 from bunrui.registry.tables import alias_moves, jobs, versions
 from bunrui.schemas.releases import Move
 
@@ -44,6 +46,30 @@ def record_move(
         )
     )
     return warnings
+
+
+def last_move(connection: Connection, routes: ModelRoutes, alias: str) -> Row[Any]:
+    """The one that a rollback undoes."""
+    # Production's history goes on while a version serves without it.
+    if alias not in (PRODUCTION, *routes.aliases):
+        raise no_alias(routes.name, alias)
+    standing = select(alias_moves).filter_by(model_id=routes.model_id, alias=alias, undone=False)
+    moves = alias_moves.c
+    # Putting the alias on the version that served anyway left nothing to undo.
+    changed = or_(moves.action == "delete", moves.version.is_distinct_from(moves.previous))
+    standing = standing.where(moves.action != "rollback", changed)
+    last = connection.execute(standing.order_by(moves.number.desc()).limit(1)).first()
+    if last is None or last.previous is None:
+        raise ConflictError(
+            f"Alias {quote(alias)} has no earlier version to go back to.", code="no_history"
+        )
+    if last.previous not in routes.artifacts:
+        raise ConflictError(
+            f"Alias {quote(alias)} was on version {last.previous} before, which has been deleted; "
+            "set it to another.",
+            code="no_history",
+        )
+    return last
 
 
 def set_standing(

@@ -37,6 +37,11 @@ class ModelRoutes:
         """The version that answers requests that name none."""
         return self.aliases.get(PRODUCTION) or (self.eligible[-1] if self.eligible else None)
 
+    @property
+    def heir(self) -> int | None:
+        """The version that takes over if the serving one, having no alias, is deleted."""
+        return max((number for number in self.eligible if number != self.serving), default=None)
+
     def answering(self, alias: str) -> int | None:
         """The version whose callers a move of the alias would take over."""
         return self.serving if alias == PRODUCTION else self.aliases.get(alias)

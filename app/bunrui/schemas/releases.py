@@ -10,6 +10,7 @@ from bunrui.schemas.training import Metric
 
 VersionNumber: TypeAlias = Annotated[StrictInt, Field(ge=1, lt=2**31)]
 Move: TypeAlias = Literal["set", "promote", "rollback", "delete", "newest", "delete_version"]
+GapVerdict: TypeAlias = Literal["better", "worse", "within_chance"]
 
 
 class Shadow(BaseModel):
@@ -64,6 +65,24 @@ class AliasInfo(BaseModel):
     warnings: list[str] = Field([], description="Of the move that this answers.")
 
 
+class TrialInfo(BaseModel):
+    version: int
+    share: float = Field(description="Of the requests, those that it answers: 0 for a shadow.")
+
+
+class ReleaseState(BaseModel):
+    revision: str = Field(description="Changes with any other field here. For `if_revision`.")
+    serving_version: int | None
+    fallback_version: int | None = Field(
+        description="Would serve if `production` were removed or, where that is not set, if the "
+        "serving version were deleted."
+    )
+    versions: list[int]
+    aliases: dict[str, int]
+    trials: dict[str, TrialInfo] = Field(description="Each alias's canary or shadow.")
+    rollbacks: dict[str, int] = Field(description="Where each alias that can go back would go.")
+
+
 class Removal(BaseModel):
     """What callers will notice of a deleted alias or version."""
 
@@ -86,6 +105,25 @@ class Comparison(BaseModel):
     production_score: float
     difference: float | None = Field(None, description="`score` less `production_score`.")
     interval: tuple[float, float] | None = Field(None, description="Of that, at 95%.")
+
+
+class Gap(BaseModel):
+    metric: Metric
+    rows: int = Field(description="Those behind both scores, or the fewer if they are not paired.")
+    score: float
+    against_score: float
+    difference: float = Field(description="`score` less `against_score`.")
+    interval: tuple[float, float] = Field(description="Of that, at 95%.")
+    verdict: GapVerdict
+
+
+class VersionComparison(BaseModel):
+    model: str
+    version: int
+    against: int
+    paired: bool = Field(description="Whether both were scored on the same rows.")
+    reason: str = Field(description="How they were compared, or why they cannot be.")
+    gaps: list[Gap] = Field(description="The one to decide by comes first.")
 
 
 class Promotion(BaseModel):

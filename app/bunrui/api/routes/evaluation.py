@@ -13,6 +13,7 @@ from bunrui.schemas.drift import DAYS_KEPT, HOURS_KEPT, Drift
 from bunrui.schemas.evaluation import MOST_MISTAKES, EvaluateRequest, Evaluation, Mistake, Mistakes
 from bunrui.schemas.fields import CLOSED, Name
 from bunrui.schemas.models import ThresholdRow, Thresholds
+from bunrui.schemas.releases import VersionComparison
 from bunrui.services.container import Services
 from bunrui.services.releases.evaluation import evaluate
 from bunrui.services.releases.held_out import mistakes, thresholds
@@ -64,6 +65,16 @@ def evaluation_routes(services: Services, lanes: Lanes) -> APIRouter:
         found = thresholds(services.registry.get_version(name, version))
         return table_response(found.rows, ThresholdRow) if wants_csv(request) else found
 
+    @router.get(f"{_VERSION}/comparison")
+    async def compare_version(
+        name: _Validated,
+        version: Version,
+        request: Request,
+        against: Annotated[Name | None, Query(description="By default the serving one.")] = None,
+    ) -> VersionComparison:
+        """Whether its held-out scores differ from another version's by more than chance."""
+        return await lanes.run(_compare, request, name, version, against, heavy=True)
+
     @router.get("/models/{name}/drift")
     def drift(name: ModelName, query: Annotated[DriftQuery, Query()]) -> Drift:
         """Recent inputs and predictions against the training data."""
@@ -79,3 +90,15 @@ async def _evaluate(services: Services, sent: Sent, name: str, version: str) -> 
     served = services.models.get(name, version)
     report = services.registry.get_version(name, served.version)
     return evaluate(served, report, request, upload, services.datasets.store)
+
+
+async def _compare(
+    services: Services, _: Sent, name: str, version: str, against: str | None
+) -> VersionComparison:
+    from bunrui.services.releases.version_gap import compare_versions  # loads the learners
+
+    ours, theirs = (services.models.get(name, which) for which in (version, against))
+    our_report, their_report = (
+        services.registry.get_version(name, served.version) for served in (ours, theirs)
+    )
+    return compare_versions(our_report, ours.model, their_report, theirs.model)

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from bunrui.api.routes.parameters import ModelName, PageQuery, Version, example
-from bunrui.api.routes.removals import Force, removal_response
+from bunrui.api.routes.removals import Force, IfRevision, removal_response
 from bunrui.api.security import Guards, has_scope
 from bunrui.registry.models import Registry
 from bunrui.schemas.fields import Name
@@ -35,17 +35,21 @@ def model_routes(registry: Registry, guards: Guards) -> APIRouter:
 
     @router.delete("/{name}/versions/{version}", status_code=204, dependencies=guards.admin)
     def delete_version(
-        name: Annotated[Name, example("plane")], version: Version, force: Force = False
+        name: Annotated[Name, example("plane")],
+        version: Version,
+        force: Force = False,
+        if_revision: IfRevision = None,
     ) -> Response:
         """Delete a version that no alias points at. The model goes with its last version."""
-        return removal_response(registry.delete_version(name, version, force))
+        return removal_response(registry.delete_version(name, version, force, if_revision))
 
     @router.delete("/{name}", status_code=204, dependencies=guards.admin)
     def delete_model(
         name: Annotated[Name, example("fruit")],
         force: Annotated[bool, Query(description="Delete it even if it has aliases.")] = False,
+        if_revision: IfRevision = None,
     ) -> None:
-        registry.delete_model(name, force)
+        registry.delete_model(name, force, if_revision)
 
     return router
 

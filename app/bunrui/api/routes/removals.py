@@ -8,6 +8,12 @@ from bunrui.api.answers import answer_headers
 from bunrui.schemas.releases import Removal
 
 Force: TypeAlias = Annotated[bool, Query(description="Go ahead even if the columns differ.")]
+IfRevision: TypeAlias = Annotated[
+    str | None,
+    Query(
+        max_length=100, description="Refuse unless the model's aliases still have this `revision`."
+    ),
+]
 
 
 def removal_response(removal: Removal | None) -> Response:
