@@ -2,7 +2,9 @@ import { get, may, path } from "../api.js";
 import { h } from "../dom.js";
 import { count, methodName, percent, when, whole } from "../format.js";
 import { driftAndTraffic } from "../parts/drift.js";
-import { deleteButton, promoteButton, rollbackButton } from "../parts/releases.js";
+import { liveCards } from "../parts/live.js";
+import { obstacles } from "../parts/obstacles.js";
+import { deleteModelButton, endTrialButton, promoteButton, releaseState, removeAliasButton, roles, rollbackButton, trialName } from "../parts/releases.js";
 import { badges, card, heading, lazily, table } from "../widgets.js";
 
 const MOVES = {
@@ -15,25 +17,28 @@ const MOVES = {
 };
 
 export async function modelPage(signal, name) {
-  const [model, page] = await Promise.all([get(path`models/${name}`, signal), get(path`models/${name}/versions?limit=200`, signal)]);
-  const serving = model.serving_version && (await get(path`models/${name}/versions/${model.serving_version}`, signal));
-  const why = model.aliases.production ? "is in production" : "answers requests, because none is promoted";
+  const [state, page] = await Promise.all([releaseState(name, signal), get(path`models/${name}/versions?limit=200`, signal)]);
+  const serving = state.serving_version && (await get(path`models/${name}/versions/${state.serving_version}`, signal));
+  const why = state.aliases.has("production") ? "is in production" : "answers requests, because none is promoted";
   const status = serving ? `Version ${serving.version} ${why}.` : "None answers requests until you promote it.";
-  const tracksDrift = may("train") && serving && serving.classes.length > 0 && !serving.imported_from;
+  const typical = serving ?? page.items[0];
+  const [live, outcomes] = may("outcomes") && typical.classes.length ? liveCards(typical, signal) : [];
+  const drift = may("train") && serving?.classes.length > 0 && !serving.imported_from && card("Traffic and drift", driftAndTraffic(name, signal));
   return [
     heading(
       name,
-      `${count(model.version_count, "version")}. ${status}`,
+      `${count(state.versions.length, "version")}. ${status}`,
       serving && h("a.button.primary", { href: path`#/models/${name}/versions/${serving.version}/try` }, "Try it"),
-      deleteButton("Delete model", `${name} and all its versions`, path`models/${name}?force=true`, "#/"),
+      deleteModelButton(state, typical),
     ),
-    versionsCard(name, page),
-    may("train") && card("Production", lazily(h("div.stack"), () => production(model, signal))),
-    tracksDrift && card("Traffic and drift", driftAndTraffic(name, signal)),
+    versionsCard(state, page),
+    card("Releases", lazily(h("div.stack"), () => releases(state, signal))),
+    (live || drift) && h("div.pair", live && h("div.stack", live, outcomes), drift),
   ];
 }
 
-function versionsCard(name, { items, next }) {
+function versionsCard(state, { items, next }) {
+  const { name } = state;
   const chosen = () => boxes.filter((box) => box.checked).map((box) => box.value);
   const onchange = () => (compare.disabled = chosen().length !== 2);
   const boxes = items.map(({ version }) => h("input", { type: "checkbox", value: version, ariaLabel: `Compare version ${version}`, onchange }));
@@ -42,28 +47,40 @@ function versionsCard(name, { items, next }) {
   const rows = items.map((version, at) => [
     boxes[at],
     h("a", { href: path`#/models/${name}/versions/${version.version}` }, `Version ${version.version}`),
-    badges(version.aliases),
+    [...badges(roles(state, version.version)), obstacles(version).length > 0 && h("span.badge.warning", "look into it")],
     methodName(version),
     version.imported_from ? "–" : whole(version.rows),
     percent(version.metrics?.accuracy),
     when(version.created_at),
-    promoteButton(version),
+    promoteButton(state, version),
   ]);
   return card(
     next ? `The newest ${items.length} versions` : "Versions",
-    table(["", "Version", "Aliases", "Method", "#Rows", "#Accuracy", "Created", ""], rows),
+    table(["", "Version", "State", "Method", "#Rows", "#Accuracy", "Created", ""], rows),
     items.length > 1 && h("div.row", compare, h("small", "Tick two versions to see them side by side.")),
   );
 }
 
-async function production({ name, aliases }, signal) {
-  const url = path`models/${name}/aliases/production`;
-  const [{ canary, shadow, agreement }, { items }] = await Promise.all([aliases.production ? get(url, signal) : {}, get(`${url}/history?limit=10`, signal)]);
-  const role = canary ? `a canary for ${percent(canary.share)} of requests` : "a shadow";
-  const moves = items.map((move) => [when(move.at), MOVES[move.action], move.previous ?? "–", move.version ?? "–", move.actor]);
-  return [
-    agreement && h("p.notice", `Version ${(canary ?? shadow).version} is ${role}. Agreement: ${percent(agreement.rate)} of ${count(agreement.rows, "row")}.`),
-    moves.length ? table(["When", "What", "#From", "#To", "By"], moves) : h("p.muted", "No move has been recorded."),
-    items.some((move) => move.previous && move.previous !== move.version) && h("div", rollbackButton(name)),
-  ];
+async function releases(state, signal) {
+  const { name, aliases, trials } = state;
+  const url = (alias) => path`models/${name}/aliases/${alias}`;
+  const [history, ...tried] = await Promise.all([may("train") && get(`${url("production")}/history?limit=10`, signal), ...[...trials].map(([alias]) => get(url(alias), signal))]);
+  const agreements = new Map(tried.map(({ alias, agreement }) => [alias, agreement]));
+  const line = (alias) => {
+    const agreement = agreements.get(alias);
+    return h(
+      "div.heading.alias",
+      { role: "group", ariaLabel: `Alias ${alias}` },
+      h(
+        "p",
+        badges([alias]),
+        aliases.has(alias) ? ` names version ${aliases.get(alias)}` : " is not set",
+        trials.has(alias) ? `, with a ${trialName(trials.get(alias))}.` : ".",
+        agreement?.rows > 0 && ` They agree on ${percent(agreement.rate)} of ${count(agreement.rows, "row")}.`,
+      ),
+      h("div.row", endTrialButton(state, alias), rollbackButton(state, alias), aliases.has(alias) && removeAliasButton(state, alias)),
+    );
+  };
+  const moves = history.items?.map((move) => [when(move.at), MOVES[move.action], move.previous ?? "–", move.version ?? "–", move.actor]);
+  return [[...new Set(["production", ...aliases.keys()])].map(line), moves?.length > 0 && [h("h3", "What has served"), table(["When", "What", "#From", "#To", "By"], moves)]];
 }

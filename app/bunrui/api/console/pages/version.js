@@ -1,70 +1,84 @@
-import { get, may, path, send } from "../api.js";
-import { h, save } from "../dom.js";
-import { count, fixed, methodName, percent, settings, when, whole } from "../format.js";
+import { get, may, path } from "../api.js";
+import { h } from "../dom.js";
+import { count, fixed, methodName, percent, quoted, range, settings, sum, when, whole } from "../format.js";
+import { exportCard } from "../parts/export.js";
+import { groupsCard } from "../parts/groups.js";
+import { mistakesCard } from "../parts/mistakes.js";
 import { plot } from "../parts/plots.js";
-import { deleteButton, promoteButton } from "../parts/releases.js";
-import { action, badges, card, clipped, heading, select, stats, table, warnings } from "../widgets.js";
-
-const SUFFIXES = { bundle: "bunrui.zip", onnx: "onnx", libsvm: "libsvm.zip" };
+import { deleteVersionButton, promoteButton, releaseState, roles } from "../parts/releases.js";
+import { setup } from "../parts/setup.js";
+import { thresholdCard } from "../parts/threshold.js";
+import { verdict } from "../parts/verdict.js";
+import { badges, card, clipped, heading, stats, table } from "../widgets.js";
+import { reworded } from "../wording.js";
 
 export async function versionPage(signal, name, number) {
   const url = path`models/${name}/versions/${number}`;
-  const [model, version, kinds] = await Promise.all([
-    get(path`models/${name}`, signal),
-    get(url, signal),
+  const [state, version] = await Promise.all([releaseState(name, signal), get(url, signal)]);
+  const classifies = version.classes.length > 0;
+  const [kinds, performance] = await Promise.all([
     // A version whose file is damaged must still have a page to delete it from.
     may("train") && get(`${url}/plots`, signal).catch((error) => ({ items: [], error })),
+    may("outcomes") && classifies && get(path`models/${name}/performance?version=${number}&period=month`, signal).catch(() => false),
   ]);
+  const usable = kinds && !kinds.error;
   const origin = version.imported_from ? `imported from ${version.imported_from}` : `on ${count(version.rows, "row")}`;
-  const afterDeleting = model.version_count > 1 ? path`#/models/${name}` : "#/";
+  const rival = state.serving_version === version.version ? state.versions.findLast((other) => other < version.version) : state.serving_version;
   return [
     heading(
-      [h("a", { href: path`#/models/${name}` }, name), ` version ${number} `, badges(version.aliases)],
+      [h("a", { href: path`#/models/${name}` }, name), ` version ${number} `, badges(roles(state, version.version))],
       `${methodName(version)} ${origin}${version.chosen_by ? `, chosen by ${version.chosen_by}` : ""} · ${when(version.created_at)}`,
       h("a.button", { href: `#/${url}/try` }, "Try it"),
-      promoteButton(version, "button.primary"),
-      !version.aliases.length && deleteButton("Delete", `version ${number}`, url, afterDeleting),
+      rival && classifies && h("a.button", { href: path`#/models/${name}/compare/${rival}/${number}` }, `Compare with version ${rival}`),
+      promoteButton(state, version, "button.primary"),
+      deleteVersionButton(state, version),
     ),
-    warnings([...version.warnings, ...(kinds.error ? [kinds.error.message] : [])]),
-    version.metrics && card(null, headline(version)),
-    kinds && h("div.pair.gallery", kinds.items.map((kind) => plot(version, kind, signal))),
-    h("div.pair", version.metrics && classesCard(version.metrics), columnsCard(version)),
-    version.fit?.leaderboard && leaderboardCard(version),
+    verdict(version, { live: performance.versions?.[0], damage: kinds.error }, signal),
+    version.thresholds && thresholdCard(version, signal),
+    version.metrics && h("div.pair", scoresCard(version), usable && mistakesCard(version, signal)),
+    usable && classifies && groupsCard(version, signal),
     version.params.members && membersCard(version.params.members),
-    card("Settings", h("p", settings({ ...version.params, members: null, scale: version.scale, ...version.settings }))),
-    may("train") && exportCard(version, url),
+    usable && h("div.pair.gallery", kinds.items.map((kind) => plot(version, kind, signal))),
+    version.fit?.leaderboard && leaderboardCard(version),
+    h("div.pair", columnsCard(version), settingsCard(version)),
+    usable && exportCard(version),
   ];
 }
 
-function headline({ metrics, positive }) {
-  const ofClass = positive === null ? "mean of the classes" : `of ${positive}`;
-  return stats([
-    ["Accuracy", percent(metrics.accuracy), metrics.accuracy_interval.map(percent).join(" to ")],
-    ["Baseline", percent(metrics.baseline_accuracy), "always the largest class"],
-    ["Balanced accuracy", percent(metrics.balanced_accuracy), "mean recall"],
-    ["F1", fixed(metrics.f1), ofClass],
-    ["ROC AUC", fixed(metrics.roc_auc), ofClass],
-    ["Held-out rows", whole(metrics.rows), metrics.method],
-  ]);
-}
-
-function classesCard({ per_class }) {
-  const rows = per_class.map((c) => [clipped(String(c.label)), whole(c.rows), percent(c.precision), percent(c.recall), fixed(c.f1)]);
-  return card("Classes", table(["Class", "#Rows", "#Precision", "#Recall", "#F1"], rows));
+function scoresCard({ metrics, positive }) {
+  const ofClass = positive === null ? "mean of the classes" : `of ${quoted(positive)}`;
+  const rows = metrics.per_class.map((c) => [clipped(String(c.label)), whole(c.rows), percent(c.precision), percent(c.recall), fixed(c.f1)]);
+  return card(
+    "Scores",
+    stats([
+      ["Accuracy", percent(metrics.accuracy), range(metrics.accuracy_interval)],
+      ["Balanced accuracy", percent(metrics.balanced_accuracy), "mean recall"],
+      ["F1", fixed(metrics.f1), ofClass],
+      ["ROC AUC", fixed(metrics.roc_auc), ofClass],
+    ]),
+    table(["Class", "#Rows", "#Precision", "#Recall", "#F1"], rows),
+    h("small", "Precision is how often it is right when it gives a label. Recall is how much of a class it finds."),
+  );
 }
 
 function columnsCard({ columns, dropped, input }) {
   const rows = [
     ...columns.slice(0, 500).map(({ name, type }) => [clipped(name), type]),
-    ...dropped.slice(0, 500).map(({ name, reason }) => [clipped(name), h("span.muted", `left out: ${reason}`)]),
+    ...dropped.slice(0, 500).map(({ name, reason }) => [clipped(name), h("p.muted.wrapped", `left out: ${reworded(reason)}`)]),
   ];
   const title = columns.length > 500 ? `The first 500 of ${whole(columns.length)} columns` : "Columns";
   return card(title, rows.length ? table(["Column", "Type"], rows) : h("p", `Each row is one ${input}.`));
 }
 
+function settingsCard(version) {
+  const rows = setup(version).filter(([name, text]) => text !== null && !name.startsWith("Member "));
+  return card("Settings", h("div.even", table(["Setting", "Value"], rows.map(([name, text]) => [name, h("p.wrapped", text)]))));
+}
+
 function membersCard(members) {
-  const rows = members.map((member) => [methodName(member), fixed(member.weight), member.scale, settings(member.params)]);
-  return card("Members", table(["Method", "#Weight", "Scale", "Parameters"], rows));
+  const total = sum(members.map(({ weight }) => weight));
+  const rows = members.map((member) => [methodName(member), fixed(member.weight), percent(member.weight / total), member.scale, h("p.wrapped", settings(member.params))]);
+  return card("Members of the blend", h("p.muted", "Its scores are the sum of theirs, each times its weight."), table(["Method", "#Weight", "#Share", "Scaling", "Parameters"], rows));
 }
 
 function leaderboardCard({ fit, metric }) {
@@ -76,14 +90,5 @@ function leaderboardCard({ fit, metric }) {
     settings(entry.params),
   ]);
   const score = fit.searched_by === "bound" ? "risk bound" : metric.replaceAll("_", " ");
-  return card("Leaderboard", table(["Method", `#Score (${score})`, "Outcome", "Scale", "Parameters"], rows));
-}
-
-function exportCard({ name, version }, url) {
-  const format = select([["bundle", "Bunrui bundle"], ["onnx", "ONNX"], ["libsvm", "LIBSVM"]], "bundle", { ariaLabel: "Format" });
-  const download = async () => {
-    const response = await send("GET", `${url}/export?format=${format.value}`);
-    save(await response.blob(), `${name}-${version}.${SUFFIXES[format.value]}`);
-  };
-  return card("Export", h("div.row", format, action("button", "Download", download), h("small", "An export can hold training rows.")));
+  return card("Leaderboard", table(["Method", `#Score (${score})`, "Outcome", "Scaling", "Parameters"], rows));
 }

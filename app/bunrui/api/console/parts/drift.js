@@ -2,6 +2,7 @@ import { get, path } from "../api.js";
 import { h } from "../dom.js";
 import { count, fixed, percent, whole } from "../format.js";
 import { clipped, field, lazily, select, stats, table } from "../widgets.js";
+import { reworded } from "../wording.js";
 
 const HOUR = 3_600_000;
 const PERIODS = { "hours=24": "24 hours", "days=7": "7 days", "days=30": "30 days", "days=397": "13 months" };
@@ -26,7 +27,7 @@ function report(drift, period) {
     ]),
     drift.hours > 24 ? daily(drift) : hourly(drift),
     columns.length > 0 && [h("h3", "Columns"), table(["Column", "State", "#Shift (PSI)", "#Missing", "#New values"], columns)],
-    drift.unchecked.length > 0 && [h("h3", "Not checked"), table(["Column", "Why"], drift.unchecked.map((c) => [clipped(c.name), c.reason]))],
+    drift.unchecked.length > 0 && [h("h3", "Not checked"), table(["Column", "Why"], drift.unchecked.map((c) => [clipped(c.name), h("p.wrapped", c.reason.replace(/(?<=^left out of the model: ).*/, (why) => reworded(why)))]))],
     h("h3", "Labels given"),
     table(["Label", "#In training", "#Lately"], labels),
   ];
