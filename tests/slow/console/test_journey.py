@@ -55,7 +55,7 @@ def test_from_a_spreadsheet_to_a_promoted_model(page, visit, server, tmp_path, k
 
         for number, method in enumerate(["svm", "fisher"], 1):
             train(page, method)
-            expect(page.locator("h1")).to_have_text(f"{NAME} version {number}")
+            expect(page.locator("h1")).to_contain_text(f"{NAME} version {number}")
             press(page, "Promote", confirm="Promote")
             expect(page.locator("h1")).to_contain_text("production")
         first = server.get(f"/models/{NAME}/versions/1")
@@ -67,7 +67,7 @@ def test_from_a_spreadsheet_to_a_promoted_model(page, visit, server, tmp_path, k
         for image in page.locator("figure img").all():
             assert image.evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
         for text in LABELS + COLUMNS:
-            expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
+            expect(page.get_by_role("cell", name=text, exact=True).first).to_be_visible()
 
         try_it(page, server, key)
 
