@@ -10,7 +10,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeAlias, TypeVa
 
 import httpx
 
-from bunrui.client import outcomes as kept
+from bunrui.client import outcomes as kept, releases
 from bunrui.client.exchange import Result, ServerError, Steps, reaching
 from bunrui.client.operations import Operations
 from bunrui.client.requests import path
@@ -137,6 +137,8 @@ class Client(_Connected[httpx.Client]):
     delete_answers = _blocking(kept.delete_answers)
     promote = _blocking(Operations.promote)
     rollback = _blocking(Operations.rollback)
+    release_state = _blocking(releases.release_state)
+    compare = _blocking(releases.compare)
     delete_model = _blocking(Operations.delete_model)
     delete_version = _blocking(Operations.delete_version)
     export = _blocking(Operations.export)
@@ -220,6 +222,8 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     delete_answers = _awaitable(kept.delete_answers)
     promote = _awaitable(Operations.promote)
     rollback = _awaitable(Operations.rollback)
+    release_state = _awaitable(releases.release_state)
+    compare = _awaitable(releases.compare)
     delete_model = _awaitable(Operations.delete_model)
     delete_version = _awaitable(Operations.delete_version)
     export = _awaitable(Operations.export)

@@ -167,16 +167,31 @@ class Operations(DatasetOperations, FileOperations, ProtocolOperations):
         return self._ask(Drift, "GET", path("models", model, "drift"), params=query)
 
     def promote(
-        self, /, model: str, version: int, *, alias: str = "production", **fields: Any
+        self,
+        /,
+        model: str,
+        version: int,
+        *,
+        alias: str = "production",
+        if_revision: str | None = None,
+        **fields: Any,
     ) -> Steps[AliasInfo]:
         request = body(None, version=version, **fields)
-        return self._ask(AliasInfo, "PUT", path("models", model, "aliases", alias), **request)
+        url, query = path("models", model, "aliases", alias), {"if_revision": if_revision}
+        return self._ask(AliasInfo, "PUT", url, params=query, **request)
 
     def rollback(
-        self, model: str, *, alias: str = "production", force: bool = False
+        self,
+        model: str,
+        *,
+        alias: str = "production",
+        force: bool = False,
+        if_revision: str | None = None,
     ) -> Steps[AliasInfo]:
         url = path("models", model, "aliases", alias, "rollback")
-        return self._ask(AliasInfo, "POST", url, params={"force": force})
+        return self._ask(
+            AliasInfo, "POST", url, params={"force": force, "if_revision": if_revision}
+        )
 
     def alias(self, model: str, alias: str = "production") -> Steps[AliasInfo]:
         """Its version, and how well any canary or shadow agrees with that."""
@@ -185,20 +200,25 @@ class Operations(DatasetOperations, FileOperations, ProtocolOperations):
     def alias_history(self, model: str, alias: str = "production") -> Steps[list[AliasMove]]:
         return self._all(AliasMove, path("models", model, "aliases", alias, "history"))
 
-    def delete_alias(self, model: str, alias: str, *, force: bool = False) -> Steps[Removal | None]:
-        return self._removal(path("models", model, "aliases", alias), force)
+    def delete_alias(
+        self, model: str, alias: str, *, force: bool = False, if_revision: str | None = None
+    ) -> Steps[Removal | None]:
+        return self._removal(path("models", model, "aliases", alias), force, if_revision)
 
-    def delete_model(self, name: str, *, force: bool = False) -> Steps[None]:
-        yield from self._send("DELETE", path("models", name), params={"force": force})
+    def delete_model(
+        self, name: str, *, force: bool = False, if_revision: str | None = None
+    ) -> Steps[None]:
+        yield from self._removal(path("models", name), force, if_revision)
 
     def delete_version(
-        self, model: str, version: int | str, *, force: bool = False
+        self, model: str, version: int | str, *, force: bool = False, if_revision: str | None = None
     ) -> Steps[Removal | None]:
         """If it was serving, the answer says which version does now."""
-        return self._removal(path("models", model, "versions", version), force)
+        return self._removal(path("models", model, "versions", version), force, if_revision)
 
-    def _removal(self, url: str, force: bool) -> Steps[Removal | None]:
-        response = yield from self._send("DELETE", url, params={"force": force})
+    def _removal(self, url: str, force: bool, if_revision: str | None) -> Steps[Removal | None]:
+        query = {"force": force, "if_revision": if_revision}
+        response = yield from self._send("DELETE", url, params=query)
         if (serving := response.headers.get("Bunrui-Version")) is None:
             return None
         warnings = json.loads(response.headers["Bunrui-Warnings"])

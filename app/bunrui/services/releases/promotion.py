@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bunrui.assessment.comparison import Answers, compared, gain_interval
+from bunrui.assessment.comparison import (
+    LEAST_CLUSTERS,
+    LEAST_ROWS,
+    Answers,
+    are_enough,
+    compared,
+    gain_interval,
+    verdict_of,
+)
 from bunrui.data.folds import fingerprints, row_groups, time_blocks
 from bunrui.data.labels import place_among
 from bunrui.data.schema import Cells
@@ -24,7 +32,6 @@ from bunrui.schemas.releases import Comparison, Promotion
 from bunrui.schemas.training import LabelOptions, Metric, TrainRequest
 from bunrui.services.releases.exposure import familiar, trained_on
 
-_LEAST_ROWS, _LEAST_CLUSTERS = 20, 4
 _BLIND_TO_LABELS = ("log_loss", "roc_auc", "average_precision")
 
 
@@ -87,7 +94,7 @@ class Incumbent:
         seen = trained_on(self.model, self.report, cells, report.data_sha256)
         rows = np.searchsorted(data.positions, scored.positions)
         fair = ~familiar(self.model, seen, data.relation)[rows]
-        if not _are_enough(scored.targets[fair], scored.clusters[fair]) and (
+        if not are_enough(scored.targets[fair], scored.clusters[fair]) and (
             paired := self._on_own_held_out(report, scored)
         ):
             return paired
@@ -115,7 +122,7 @@ class Incumbent:
             ):
                 return None
         _, mine, own = np.intersect1d(scored.positions, positions, return_indices=True)
-        if not _are_enough(scored.targets[mine], scored.clusters[mine]):
+        if not are_enough(scored.targets[mine], scored.clusters[mine]):
             return None
         shares, decision = sample.held_out_probabilities[own].astype(float), self.model.decision
         best = (shares * (1 if decision.weights is None else decision.weights)).argmax(axis=1)
@@ -157,7 +164,7 @@ class Incumbent:
         )
         # Of probabilities and the labels cut from them, one must be clearly better, and the other
         # not worse by a standard error.
-        wins = [one for one in (first, *others) if gain_interval(one)[0] > 1e-9]
+        wins = [one for one in (first, *others) if verdict_of(one) == "better"]
         losses = [one for one in (first, *others) if np.dot(gain_interval(one), (1, 3)) < -1e-9]
         comparison = (losses or wins or [first])[0]
         return self._verdict(bool(wins and not losses), self._reason(comparison), comparison)
@@ -181,8 +188,7 @@ class Incumbent:
 
     def _reason(self, comparison: Comparison) -> str:
         assert comparison.interval is not None
-        low, high = gain_interval(comparison)
-        verdict = "better" if low > 1e-9 else "worse" if high < -1e-9 else "within chance"
+        verdict = verdict_of(comparison).replace("_", " ")
         return (
             f"Its {comparison.metric} is {comparison.score:.4g} against version {self.version}'s "
             f"{comparison.production_score:.4g}, on {count(comparison.rows, 'row')} new to both, "
@@ -208,17 +214,12 @@ def _answers_of(model: Model, cells: Cells) -> Answers:
     return Answers(found["chosen"], found["probabilities"])
 
 
-def _are_enough(targets: Array, clusters: Array) -> bool:
-    varied = len(np.unique(targets)) > 1 and len(np.unique(clusters)) >= _LEAST_CLUSTERS
-    return len(targets) >= _LEAST_ROWS and varied
-
-
 def _require_enough(targets: Array, clusters: Array, noun: str, remedy: str) -> None:
-    if not _are_enough(targets, clusters):
+    if not are_enough(targets, clusters):
         raise InputError(
             f"Training saw all but {count(len(targets), noun)}, themselves or by their entity or "
-            f"time; a fair comparison needs {_LEAST_ROWS} of two or more classes and "
-            f"{_LEAST_CLUSTERS} groups or moments, or {remedy}."
+            f"time; a fair comparison needs {LEAST_ROWS} of two or more classes and "
+            f"{LEAST_CLUSTERS} groups or moments, or {remedy}."
         )
 
 
