@@ -34,16 +34,16 @@ def dataset_routes(datasets: Datasets, lanes: Lanes) -> APIRouter:
     def list_datasets(page: PageQuery) -> Page[DatasetInfo]:
         return datasets.store.list(page.limit, page.cursor)
 
-    @router.get("/{dataset_id}")
-    def get_dataset(dataset_id: str) -> DatasetInfo:
-        return datasets.store.get(dataset_id)
-
     @router.post(
         "/{dataset_id}/rows", openapi_extra=request_body(AppendRequest, APPEND_EXAMPLES, {})
     )
     async def append_rows(dataset_id: str, request: Request) -> DatasetInfo:
         """Add rows with the same columns. If any does not fit, none is added."""
         return await lanes.run(_append, request, dataset_id, stores=True)
+
+    @router.get("/{dataset_id}")
+    def get_dataset(dataset_id: str) -> DatasetInfo:
+        return datasets.store.get(dataset_id)
 
     @router.delete("/{dataset_id}", status_code=204)
     def delete_dataset(dataset_id: str) -> None:
