@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import httpx
 import numpy as np
 from sklearn.datasets import load_digits
 
-from benchmarks.measure import Table
+from benchmarks.measure import Table, timed
 from tests.server import Server
 
 SECONDS, STALLED, CALLERS, RATE = 75, 500, 8, 25
@@ -46,23 +47,25 @@ def csv(*columns):
     return "\n".join(",".join(map(str, row)) for row in zip(*columns, strict=True)).encode()
 
 
+SMALL = {
+    "digits": {"model": "digits", "rows": [ROWS[0].tolist()]},
+    "reviews": {"model": "reviews", "rows": [{"review": texts(1, 1)[0]}]},
+}
+
+
 def single_rows(url, start):
     """Times run from when a request was due, so a stall counts against all that it delays."""
-    bodies = {
-        "digits": {"model": "digits", "rows": [ROWS[0].tolist()]},
-        "reviews": {"model": "reviews", "rows": [{"review": texts(1, 1)[0]}]},
-    }
 
     def caller(number):
-        kind, found = [*bodies, "digits", "health"][number % 4], []
+        kind, found = [*SMALL, "digits", "health"][number % 4], []
         with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
             for due in start + (np.arange(SECONDS * RATE) + number / CALLERS) / RATE:
                 time.sleep(max(due - time.time(), 0))
                 status = 0
                 with suppress(httpx.TransportError):
                     status = (
-                        http.post("/predict", json=bodies[kind])
-                        if kind in bodies
+                        http.post("/predict", json=SMALL[kind])
+                        if kind in SMALL
                         else http.get("/health/ready?only=predict")
                     ).status_code
                 found.append((kind, status, 1000 * (time.time() - due)))
@@ -145,6 +148,7 @@ def run():
         ThreadPoolExecutor(sum(number for number, _ in heavy.values())) as pool,
     ):
         prepare(server)
+        loads = {kind: timed(partial(server.predict, **body), 1)[0] for kind, body in SMALL.items()}
         apart.submit(texts, 0, 0).result()  # it has imported this module
         start = time.time() + 1
 
@@ -175,4 +179,6 @@ def run():
         median, p99, most = np.percentile(times, [50, 99, 100]).tolist()
         table.row(kind, f"{len(times):,}", failed := int(sum(statuses != 200)), median, p99, most)
         table.expect(not failed and p99 < 100, f"{kind}: none failed, and p99 under 100 ms")
+    for kind, (seconds,) in loads.items():
+        table.row(f"The request before, which loads {kind}", 1, 0, 1000 * seconds, "", "")
     return [beside, table]
