@@ -83,6 +83,10 @@ def part_table(part, bench, doors, gaps):
     for feature in PARTS[part](bench):
         sizes = [feature.rows, 10 * feature.rows] if feature.rows else [None]
         by_size = [trials_of(feature, rows, doors, bench.meter, bare_start) for rows in sizes]
+        # A server reuses what earlier work freed, so any one door may seem to need nothing.
+        held = max(
+            (trial.cost.megabytes for at, trial in by_size[0].items() if at != "cli"), default=0
+        )
         for door in by_size[0]:
             trials = [of[door] for of in by_size]
             ours, beside, theirs = trials[-1]
@@ -96,7 +100,8 @@ def part_table(part, bench, doors, gaps):
                 _both(trial.their_seconds and 1000 * trial.their_seconds for trial in trials),
                 ours.seconds / theirs if theirs else "",
             )
-            for what in outgrowing(trials[0].cost, ours, feature.power):
+            small = Cost(trials[0].cost.seconds, max(trials[0].cost.megabytes, held))
+            for what in outgrowing(small, ours, feature.power):
                 table.expect(False, f"{feature.name}, {DOORS[door]}: {what} that grows as its work")
             if theirs and (lost := ours.seconds - theirs) > _NOTICED_SECONDS:
                 gaps.append(

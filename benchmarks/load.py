@@ -30,14 +30,16 @@ def pinned(core, *command):
 def load(url, body, headers, connections, seconds=2, unique=None, runs=3):
     """Requests a second, and the 99th percentile in milliseconds.
 
-    Where the body has the text `unique`, each request has a random one of its own.
+    The body is bytes, or goes as JSON. Where it has the text `unique`, each request has a random
+    one of its own.
     """
     if shutil.which("wrk") is None:
         pytest.skip("wrk is not on PATH")
     with tempfile.TemporaryDirectory() as directory:
-        script = Path(directory, "post.lua")
+        script, content = Path(directory, "post.lua"), Path(directory, "body")
+        content.write_bytes(body if isinstance(body, bytes) else json.dumps(body).encode())
         script.write_text(
-            f'wrk.method = "POST"\nwrk.body = [==[{json.dumps(body)}]==]\n'
+            f'wrk.method = "POST"\nwrk.body = io.open([[{content}]], "rb"):read("*a")\n'
             + (_UNIQUE.replace("TEXT", unique) if unique else "")
         )
         sent = {"Content-Type": "application/json", **headers}

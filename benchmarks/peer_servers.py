@@ -1,29 +1,42 @@
-"""The peer servers, each serving the same scikit-learn pipeline on loopback with one worker."""
+"""The peer servers, each serving a saved estimator on loopback with one worker."""
 
 import json
+import os
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.peer_environment import peer_python
+from benchmarks.wire_forms import Form, bare_floats, binary_tensors, in_json, json_tensors
 from tests.server import free_port
 
 QUIET = {
     "DO_NOT_TRACK": "true",
     "BENTOML_DO_NOT_TRACK": "True",
     "MLFLOW_DISABLE_TELEMETRY": "true",
+    "ORT_DISABLE_TELEMETRY": "1",
     "OTEL_SDK_DISABLED": "true",
 }
 SCIKIT_LEARN = "scikit-learn==1.9.1"
+_ESTIMATORS = SCIKIT_LEARN, "xgboost-cpu==3.2.0"
+_ROWS_AND_LABELS = in_json("/predict", lambda rows: {"rows": rows}, lambda a: a["labels"])
 
 
 class Contestant(NamedTuple):
     command: list
     environment: dict
-    path: str
-    body: Callable
-    labels: Callable
+    json: Form
+    binary: Form | None = None
+
+
+class Entry(NamedTuple):
+    name: str
+    prepare: Callable
+    models: tuple = ("svm", "trees")
 
 
 def by_hand(directory, model_file, port):
@@ -37,17 +50,11 @@ def by_hand(directory, model_file, port):
         "warning",
         "benchmarks.peers.by_hand:app",
     ]
-    return Contestant(
-        command,
-        {"MODEL_FILE": model_file},
-        "/predict",
-        lambda rows: {"rows": rows},
-        lambda a: a["labels"],
-    )
+    return Contestant(command, {"MODEL_FILE": model_file}, _ROWS_AND_LABELS)
 
 
 def mlserver(directory, model_file, port):
-    python = peer_python("mlserver", "mlserver", "mlserver-sklearn", SCIKIT_LEARN)
+    python = peer_python("mlserver", "mlserver", "mlserver-sklearn", *_ESTIMATORS)
     ports = {"http_port": port, "grpc_port": free_port(), "metrics_port": free_port()}
     server = {
         "host": "127.0.0.1",
@@ -63,21 +70,12 @@ def mlserver(directory, model_file, port):
     }
     (directory / "settings.json").write_text(json.dumps(server))
     (directory / "model-settings.json").write_text(json.dumps(model))
-
-    def body(rows):
-        flat = [cell for row in rows for cell in row]
-        return {
-            "inputs": [{"name": "x", "shape": [len(rows), 64], "datatype": "FP64", "data": flat}]
-        }
-
     command = ["env", "-C", directory, python.with_name("mlserver"), "start", directory]
-    return Contestant(
-        command, {}, "/v2/models/digits/infer", body, lambda a: a["outputs"][0]["data"]
-    )
+    return Contestant(command, {}, json_tensors("digits", "FP64"))
 
 
 def bentoml(directory, model_file, port):
-    python = peer_python("bentoml", "bentoml", SCIKIT_LEARN)
+    python = peer_python("bentoml", "bentoml", *_ESTIMATORS)
     command = [
         python.with_name("bentoml"),
         "serve",
@@ -88,9 +86,8 @@ def bentoml(directory, model_file, port):
         port,
     ]
     environment = {"MODEL_FILE": model_file, "BENTOML_HOME": str(directory)}
-    return Contestant(
-        command, environment, "/predict", lambda rows: {"rows": rows}, lambda answer: answer
-    )
+    form = in_json("/predict", lambda rows: {"rows": rows}, lambda answer: answer)
+    return Contestant(command, environment, form)
 
 
 def mlflow(directory, model_file, port):
@@ -120,13 +117,59 @@ def mlflow(directory, model_file, port):
         port,
     ]
     environment = {"PATH": f"{python.parent}:/usr/bin:/bin"}
+    form = in_json("/invocations", lambda rows: {"inputs": rows}, lambda a: a["predictions"])
+    return Contestant(command, environment, form)
+
+
+def _granian_python():
+    engines = "onnxruntime", "skl2onnx", "onnxmltools", "tl2cgen"
+    return peer_python("granian", "granian", "uvloop", "orjson", *engines, *_ESTIMATORS)
+
+
+def _converted(model_file, suffix):
+    if not (target := Path(model_file).with_suffix(suffix)).exists():
+        command = [_granian_python(), "-m", "benchmarks.peers.convert", model_file, target]
+        subprocess.run(command, env=os.environ | QUIET, check=True, stdout=subprocess.DEVNULL)
+    return str(target)
+
+
+def granian(suffix, directory, model_file, port):
+    command = [
+        _granian_python().with_name("granian"),
+        *("--host", "127.0.0.1", "--port", port, "--interface", "rsgi", "--loop", "uvloop"),
+        *("--http", "1", "--no-ws", "benchmarks.peers.granian_handler:app"),
+    ]
+    environment = {"MODEL_FILE": _converted(model_file, suffix)}
+    return Contestant(command, environment, _ROWS_AND_LABELS, bare_floats("/binary"))
+
+
+def triton(directory, model_file, port):
+    python = peer_python("triton", "nvidia-pytriton", "onnxruntime")
+    command = [
+        python,
+        "-m",
+        "benchmarks.peers.triton_server",
+        _converted(model_file, ".onnx"),
+        port,
+    ]
+    # Its Python backend links to this interpreter's library.
+    environment = {
+        "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),
+        "PYTRITON_HOME": str(directory),
+    }
     return Contestant(
-        command,
-        environment,
-        "/invocations",
-        lambda rows: {"inputs": rows},
-        lambda a: a["predictions"],
+        command, environment, json_tensors("digits", "FP32"), binary_tensors("digits")
     )
 
 
-PEERS = {"FastAPI by hand": by_hand, "MLServer": mlserver, "BentoML": bentoml, "MLflow": mlflow}
+PEERS = {
+    "fastapi": [Entry("FastAPI by hand", by_hand, ("svm",))],
+    "mlserver": [Entry("MLServer", mlserver)],
+    "bentoml": [Entry("BentoML", bentoml)],
+    "mlflow": [Entry("MLflow", mlflow, ("svm",))],
+    "triton": [Entry("Triton, ONNX Runtime", triton)],
+    "granian": [
+        Entry("Granian, ONNX Runtime", partial(granian, ".onnx")),
+        Entry("Granian, TL2cgen", partial(granian, ".so"), ("trees",)),
+    ],
+}

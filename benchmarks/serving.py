@@ -1,4 +1,7 @@
-"""Predictions from digits, standard scaling and an RBF SVM. Servers get one core, wrk another."""
+"""Predictions from digits, by an RBF SVM and by boosted trees. Servers get one core, wrk another.
+
+Its parts are the models, the peers and `training`: `scripts/bench serving:svm,mlserver,granian`.
+"""
 
 import os
 import signal
@@ -8,37 +11,40 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import joblib
 import psutil
-from sklearn.datasets import load_digits, load_iris
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.datasets import load_iris
 
 from benchmarks.load import load, pinned
-from benchmarks.measure import Sample, Table, timed
+from benchmarks.measure import Sample, Table, as_if_installed, chosen, timed
 from benchmarks.peer_servers import PEERS, QUIET, Contestant
+from benchmarks.served_models import LABELS, MODELS, ROWS, unseen_rows
+from benchmarks.wire_forms import binary_tensors, in_json
 from tests.public_data import public
 from tests.server import Server, eventually, free_port
 
 KEY = {"Authorization": "Bearer benchmark"}
-ROWS, LABELS = (part.tolist() for part in load_digits(return_X_y=True))
 
 
-def bunrui(directory, model_file, port):
-    with Server(directory) as server:
-        server.train("digits", "svm", rows=ROWS, labels=LABELS)
-    environment = {"BUNRUI_API_KEY": "benchmark", "BUNRUI_DATA_DIR": str(directory)}
+class Result(NamedTuple):
+    one: Sample
+    many: Sample
+    binary: Sample | None
+    start: float
+    memory: float
+    total: float
+
+
+def bunrui(data_dir, port):
+    environment = {"BUNRUI_API_KEY": "benchmark", "BUNRUI_DATA_DIR": str(data_dir)}
     command = [sys.executable, "-m", "bunrui", "serve", "--port", port]
-    return Contestant(
-        command,
-        environment,
-        "/predict",
-        lambda rows: {"model": "digits", "rows": rows},
-        lambda a: a["labels"],
+    form = in_json(
+        "/predict", lambda rows: {"model": "digits", "rows": rows}, lambda a: a["labels"]
     )
+    return Contestant(command, environment, form, binary_tensors("digits"))
 
 
 @contextmanager
@@ -59,60 +65,104 @@ def running(contestant):
         process.wait()
 
 
-def measure(contestant, port):
-    url = f"http://127.0.0.1:{port}{contestant.path}"
-    with httpx.Client(headers=KEY, trust_env=False, timeout=60) as http:
+def _family(process):
+    return [process, *process.children(recursive=True)]
 
-        def labels(rows):
-            with suppress(httpx.HTTPError):
-                return contestant.labels(
-                    http.post(url, json=contestant.body(rows)).raise_for_status().json()
-                )
 
+def _is_idle(process):
+    """Whether it has loaded whatever else it loads after its first answer."""
+    with suppress(psutil.NoSuchProcess):
+        before = sum(sum(p.cpu_times()[:2]) for p in _family(process))
+        time.sleep(1)
+        return sum(sum(p.cpu_times()[:2]) for p in _family(process)) - before < 0.1
+
+
+def measure(contestant, port, expected):
+    """Its result, and whether it gave the expected labels in each form."""
+    origin, forms = f"http://127.0.0.1:{port}", [contestant.json, contestant.binary]
+
+    def labels(form, rows):
+        content, headers = form.request(rows)
+        with suppress(httpx.HTTPError):
+            response = http.post(form.path, content=content, headers=headers)
+            assert response.status_code != 500, response.text
+            return form.labels(response.raise_for_status())
+
+    def has_started():
+        assert process.status() != psutil.STATUS_ZOMBIE, "it exited"
+        return labels(contestant.json, ROWS[:1])
+
+    def rate(form, rows, connections):
+        content, headers = form.request(ROWS[:rows])
+        return load(origin + form.path, content, KEY | headers, connections, seconds=1)[0]
+
+    with httpx.Client(base_url=origin, headers=KEY, trust_env=False, timeout=60) as http:
         started = time.perf_counter()
         with running(contestant) as process:
-            eventually(lambda: labels(ROWS[:1]), 120)
-            start, answers = time.perf_counter() - started, labels(ROWS)
-            time.sleep(8)  # for whatever else a server loads after its first answer
-            one, many = (
-                load(url, contestant.body(ROWS[:n]), KEY, c)[0] for n, c in [(1, 16), (1000, 2)]
-            )
-            family = [process, *process.children(recursive=True)]
-            serving = (
-                p
-                for p in family
-                if any(c.laddr and c.laddr.port == port for c in p.net_connections("tcp"))
-            )
-            memory = max(p.memory_info().rss for p in serving) / 2**20
-            total = sum(p.memory_info().rss for p in family) / 2**20
-    return answers, (one, many, start, memory, total)
+            eventually(has_started)
+            start = time.perf_counter() - started
+            agrees = all(labels(form, ROWS) == expected for form in forms if form)
+            eventually(lambda: _is_idle(process))
+            rates = [
+                rate(contestant.json, 1, 16),
+                *(form and rate(form, 1000, 2) for form in forms),
+            ]
+            megabytes = {p: p.memory_info().rss / 2**20 for p in _family(process)}
+            listening = [
+                p for p in megabytes if any(c.laddr.port == port for c in p.net_connections("tcp"))
+            ]
+    return Result(
+        *rates, start, max(map(megabytes.get, listening)), sum(megabytes.values())
+    ), agrees
 
 
-def beside_peers(root):
-    model_file = str(root / "digits.joblib")
-    model = make_pipeline(StandardScaler(), SVC()).fit(ROWS, LABELS)
-    joblib.dump(model, model_file)
-    columns = (
-        "1 row (req/s)",
-        "1,000 rows (req/s)",
-        "Start (s)",
-        "Serving process (MB)",
-        "All processes (MB)",
-    )
-    table, results = Table("Serving", "Server", *columns), {}
-    for name, prepare in {"Bunrui": bunrui, **PEERS}.items():
+def beside_peers(root, kind, peers):
+    model, model_file, data_dir = MODELS[kind], str(root / f"{kind}.joblib"), root / kind
+    estimator = model.estimator.fit(model.rows, model.labels)
+    joblib.dump(estimator, model_file)
+    expected, unseen = estimator.predict(ROWS).tolist(), unseen_rows()
+    rates = "1 row (req/s)", "1,000 rows, JSON (req/s)", "1,000 rows, binary (req/s)"
+    costs = "Start (s)", "Serving process (MB)", "All processes (MB)"
+    table, results = Table(f"Serving {model.title}", "Server", *rates, *costs), {}
+    with Server(data_dir) as server:
+        server.train("digits", rows=model.rows, labels=model.labels, **model.fields)
+        ours = server.predict("digits", rows=unseen)["labels"]
+    if kind == "trees":  # between classes, our SVM goes by the worst duel and theirs by votes
+        table.expect(ours == estimator.predict(unseen).tolist(), "the same trees as the peers'")
+
+    def enter(name, contestant, port):
+        results[name], agrees = measure(contestant, port, expected)
+        table.row(name, *("" if cell is None else cell for cell in results[name]))
+        table.expect(agrees, f"the same labels from {name}")
+
+    enter("Bunrui", bunrui(data_dir, port := free_port()), port)
+    for name, prepare, _ in (entry for entry in peers if kind in entry.models):
         port, directory = free_port(), Path(tempfile.mkdtemp(dir=root))
-        answers, results[name] = measure(prepare(directory, model_file, port), port)
-        table.row(name, *results[name])
-        table.expect(answers == model.predict(ROWS).tolist(), f"the same labels from {name}")
-    ours = results.pop("Bunrui")
-    ratios = [ours[at].median / max(peer[at].median for peer in results.values()) for at in (0, 1)]
-    table.row("× the fastest peer", *ratios, "", "", "")
-    for ratio, size in zip(ratios, ("1 row", "1,000 rows"), strict=True):
-        table.expect(ratio >= 4, f"4 × the fastest peer on {size}")
-    table.expect(ours[2] < results["MLServer"][2], "a quicker start than MLServer")
-    table.expect(ours[3] < results["MLServer"][3], "less memory than MLServer")
+        try:
+            enter(name, prepare(directory, model_file, port), port)
+        except (subprocess.CalledProcessError, AssertionError) as error:
+            table.expect(False, f"{name} did not run: {error}")
+    if len(results) > 1:
+        compare(table, kind, results.pop("Bunrui"), results)
     return table
+
+
+def compare(table, kind, ours, peers):
+    one, many = (max(peer[at].median for peer in peers.values()) for at in (0, 1))
+    in_any_form = max((peer.binary or peer.many).median for peer in peers.values())
+    ratios = ours.one.median / one, ours.many.median / many, ours.binary.median / in_any_form
+    table.row("× the fastest peer", *ratios, "", "", "")
+    table.row("× the fastest peer's JSON", "", "", ours.binary.median / many, "", "", "")
+    table.expect(ratios[0] > 1, "ahead of every peer on 1 row")
+    table.expect(ratios[1] >= 6, "6 × the fastest peer on 1,000 rows in JSON")
+    table.expect(ours.binary.median >= 15 * many, "in binary, 15 × the fastest peer's JSON")
+    table.expect(ratios[2] >= 15, "in binary, 15 × the fastest peer in any form")
+    if mlserver := peers.get("MLServer"):
+        ratios = [ours[at].median / mlserver[at].median for at in (0, 1)]
+        table.row("× MLServer", *ratios, ours.binary.median / mlserver.many.median, "", "", "")
+        table.expect(kind != "svm" or ratios[0] >= 8, "8 × MLServer on 1 row")
+        table.expect(ours.start < mlserver.start, "a quicker start than MLServer")
+        table.expect(ours.memory < mlserver.memory, "less memory than MLServer")
 
 
 def around_training(root):
@@ -146,7 +196,12 @@ def around_training(root):
     return table
 
 
-def run():
+def run(*parts):
+    models, peers, _ = chosen(parts, MODELS, PEERS, ["training"])
+    entries = [entry for name in peers for entry in PEERS[name]]
+    as_if_installed()
     with tempfile.TemporaryDirectory() as directory:
-        yield beside_peers(Path(directory))
-        yield around_training(Path(directory))
+        for kind in [] if parts == ("training",) else models:
+            yield beside_peers(Path(directory), kind, entries)
+        if "training" in parts or not parts:
+            yield around_training(Path(directory))

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.preprocessing import scale
@@ -5,6 +7,7 @@ from sklearn.preprocessing import scale
 from bunrui.numerics import compiling, threads
 from tests.browser import chromium
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime would report to its makers
 pytest.register_assert_rewrite("tests.server")
 
 
