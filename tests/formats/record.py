@@ -144,9 +144,8 @@ def record(directory):
     (directory / "keys.json").write_text(json.dumps(keys))  # they open nothing but this directory
     lines = (json.dumps(call, ensure_ascii=False) + "\n" for call in calls)
     (directory / "calls.jsonl").write_text("".join(lines), "utf-8")
-    for scratch in ("metrics", "inputs"):
-        shutil.rmtree(directory / scratch)
-    for scratch in ("signals", "pool.lock", "registry.sqlite3-journal"):
+    shutil.rmtree(directory / "inputs")
+    for scratch in ("signals", "pool.lock", "reserve", "registry.sqlite3-journal"):
         (directory / scratch).unlink(missing_ok=True)
 
 
