@@ -4,7 +4,7 @@ import { listed, quoted } from "../format.js";
 
 const KINDS = [
   [/^(The label can be read from one column alone|Column .* nearly gives the label away)/s, leak],
-  [/^At .* the model is no better than the baseline/, () => ({ text: "As far as its test can tell, it does no better than giving every row the same answer. Try another method, more rows, or columns that bear on the label." })],
+  [/^At .* the model is no better than the baseline/, () => ({ text: "As far as its test can tell, it does no better than giving every row the same answer. If a rare class is what matters, say what its mistakes cost. Otherwise try another method, more rows, or columns that bear on the label." })],
   [/^(No threshold can be shown to hold|More than [\d.e-]+ of the rows tie at the top)/, (warning) => ({ text: warning })],
 ];
 
