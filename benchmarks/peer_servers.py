@@ -135,7 +135,7 @@ def _converted(model_file, suffix):
 
 def granian(suffix, directory, model_file, port):
     command = [
-        _granian_python().with_name("granian"),
+        *(_granian_python(), "-m", "granian"),
         *("--host", "127.0.0.1", "--port", port, "--interface", "rsgi", "--loop", "uvloop"),
         *("--http", "1", "--no-ws", "benchmarks.peers.granian_handler:app"),
     ]

@@ -103,3 +103,14 @@ def test_a_parameter_too_small_for_float32_still_trains(wine, name):
     rows, labels = wine
     model = BoostedTrees(rounds=2, **{name: 5e-324}).fit(rows, labels)
     assert np.isfinite(model.decision_function(rows)).all()
+
+
+@pytest.mark.parametrize("depth", [1, 7, 8, 12])
+def test_many_rows_score_as_each_does_alone(depth):
+    """Up to depth 7 a batch sweeps the nodes, and a lone row always walks."""
+    random = np.random.default_rng(depth)
+    rows, labels = random.normal(size=(2000, 5)), random.integers(3, size=2000)
+    rows[::9, 2] = np.nan
+    model = BoostedTrees(rounds=2, depth=depth, leaf_weight=0).fit(rows, labels)
+    alone = [model.decision_function(row[None])[0] for row in rows[:150]]
+    np.testing.assert_array_equal(model.decision_function(rows[:150]), alone)

@@ -76,7 +76,10 @@ class Trees(Additive):
 
         sums = np.zeros((rows.shape[0], self._sums))
         parts = batches(len(sums), len(self.fills) + 32, CACHE_CELLS, least=64)
-        spread(lambda part: add_leaves(self._given(rows[part]), *self._walk, sums[part]), parts)
+        spread(
+            lambda part: add_leaves(self._given(rows[part]).T.copy(), *self._walk, sums[part]),
+            parts,
+        )
         return self._by_class(sums) + self.biases, 1e-12
 
     def terms(self, rows: Matrix, directions: Array) -> Matrix:
