@@ -1,3 +1,4 @@
+import asyncio
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -75,4 +76,5 @@ async def _import(services: Services, sent: Sent) -> ImportedVersion:
     asked, upload = await bodies.files(sent, ImportRequest)
     if asked.promote == "always":
         require_scope(sent, "admin", "promote")
-    return import_version(services.storage, asked, upload, services.access.is_open)
+    keyless = services.access.is_open
+    return await asyncio.to_thread(import_version, services.storage, asked, upload, keyless)
