@@ -186,3 +186,11 @@ def test_a_job_outlives_the_caller_who_waited_for_it(server):
             job = eventually(lambda: server.get("/jobs", status="running")["items"])[0]
         eventually(lambda: 'route="/train",status="400"' in server.http.get("/metrics").text)
     assert server.job_in(job["id"], "succeeded")
+
+
+def test_side_processes_start_where_no_socket_fits_the_temporary_directory(tmp_path, monkeypatch):
+    (long := tmp_path / ("t" * 120)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(long))
+    with Server(tmp_path / "models") as server:
+        server.train("digits", "fisher", rows=ROWS[:200], labels=LABELS[:200])
+        assert server.post(EVALUATE, rows=ROWS[:5], labels=LABELS[:5]).status_code == 200

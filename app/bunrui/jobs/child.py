@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 import psutil
@@ -35,11 +36,19 @@ class Child:
         preloaded: bool = False,
     ) -> None:
         """A `preloaded` child is forked from a process that holds only what `preload` named."""
-        context: Any = multiprocessing.get_context(_FROM_TEMPLATE if preloaded else "spawn")
-        self.purpose, (self.pipe, far_end) = purpose, context.Pipe()
-        self.process = context.Process(target=_main, args=(serve, far_end, niceness), daemon=True)
-        self.process.start()
-        far_end.close()
+        self.purpose, (self.pipe, far_end) = purpose, multiprocessing.Pipe()
+
+        def started(method: str) -> BaseProcess:
+            context: Any = multiprocessing.get_context(method)
+            process = context.Process(target=_main, args=(serve, far_end, niceness), daemon=True)
+            process.start()
+            return process
+
+        with far_end:
+            try:
+                self.process = started(_FROM_TEMPLATE if preloaded else "spawn")
+            except OSError:  # the template's socket needs room, and a short path, in TMPDIR
+                self.process = started("spawn")
 
     def send(self, message: object) -> None:
         try:
