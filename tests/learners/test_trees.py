@@ -105,9 +105,9 @@ def test_a_parameter_too_small_for_float32_still_trains(wine, name):
     assert np.isfinite(model.decision_function(rows)).all()
 
 
-@pytest.mark.parametrize("depth", [1, 7, 8, 12])
+@pytest.mark.parametrize("depth", [1, 3, 7, 16])
 def test_many_rows_score_as_each_does_alone(depth):
-    """Up to depth 7 a batch sweeps the nodes, and a lone row always walks."""
+    """A lone row sweeps only the shallowest trees, and a batch all but the deepest."""
     random = np.random.default_rng(depth)
     rows, labels = random.normal(size=(2000, 5)), random.integers(3, size=2000)
     rows[::9, 2] = np.nan

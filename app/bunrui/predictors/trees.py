@@ -1,14 +1,23 @@
 """A sum of decision trees."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 from scipy import sparse
 
-from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, dense, like
+from bunrui.numerics.arrays import CACHE_CELLS, Array, Matrix, batches, dense, is_sparse, like
 from bunrui.numerics.onnx_builder import FLOAT, Value
 from bunrui.numerics.threads import spread
+from bunrui.numerics.tree_sweeps import (
+    NO_SWEEPS,
+    ROWS,
+    Sweeps,
+    is_worth_sweeping,
+    sweeps_of,
+    tree_of_each,
+)
 from bunrui.predictors.base import Additive, OnnxScores
 from bunrui.predictors.shapes import Floats, Integers, Shaped, Sizes, require
 
@@ -23,7 +32,7 @@ _SLIVER = 1e-3
 def combined(rows: Matrix, recipes: Array, origins: Array) -> Array:
     """In float32, with NaN where missing. A recipe is two features and an operation."""
     first, second, operation = recipes.T
-    values = dense(rows[:, first]) - origins
+    values = (rows[:, first].toarray() if is_sparse(rows) else rows.take(first, axis=1)) - origins
     if operation.any():
         with np.errstate(all="ignore"):
             for number, operate in enumerate(OPERATIONS, 1):
@@ -66,20 +75,28 @@ class Trees(Additive):
 
     def _given(self, rows: Matrix) -> Array:
         given = combined(rows, self.recipes, self.origins)
-        return np.where(np.isnan(given), self.fills, given)
+        np.copyto(given, self.fills, where=np.isnan(given))
+        return given
 
     def _by_class(self, sums: Any) -> Any:
         return sums * np.array([-0.5, 0.5]) if self._sums == 1 else sums
 
-    def _raw_scores(self, rows: Matrix) -> tuple[Array, float]:
-        from bunrui.numerics.compiled.tree_walks import add_leaves
+    @cached_property
+    def _sweeps(self) -> Sweeps:
+        return sweeps_of(self._walk[0], self.worths[:, 0], len(self.firsts))
 
-        sums = np.zeros((rows.shape[0], self._sums))
-        parts = batches(len(sums), len(self.fills) + 32, CACHE_CELLS, least=64)
-        spread(
-            lambda part: add_leaves(self._given(rows[part]).T.copy(), *self._walk, sums[part]),
-            parts,
-        )
+    def _sums_of(self, rows: Matrix) -> Array:
+        from bunrui.numerics.compiled.tree_walks import leaf_sums
+
+        given, (nodes, values) = self._given(rows), self.worths.shape
+        is_swept = values == 1 and is_worth_sweeping(len(self.firsts), nodes, len(given))
+        sweeps = self._sweeps if is_swept else NO_SWEEPS
+        return leaf_sums(given, *self._walk, *sweeps, self._sums).T
+
+    def _raw_scores(self, rows: Matrix) -> tuple[Array, float]:
+        parts = batches(rows.shape[0], len(self.fills) + self._sums + 32, CACHE_CELLS, least=ROWS)
+        sums = np.empty((rows.shape[0], self._sums))
+        spread(lambda part: np.copyto(sums[part], self._sums_of(rows[part])), parts)
         return self._by_class(sums) + self.biases, 1e-12
 
     def terms(self, rows: Matrix, directions: Array) -> Matrix:
@@ -114,7 +131,7 @@ class Trees(Additive):
         )
         is_leaf, tree = (
             self.lefts == np.arange(len(self.lefts)),
-            _tree_of_each(self.lefts, len(self.firsts)),
+            tree_of_each(self.lefts, len(self.firsts)),
         )
         order = np.argsort(tree, kind="stable")  # each tree's nodes together, counted from its root
         within = np.argsort(order) - np.searchsorted(tree[order], tree)
@@ -180,11 +197,3 @@ class Trees(Additive):
 def trees_cost(trees: int, nodes: float, values: int) -> int:
     """A step down a tree takes about as long as 30 multiplications in a matrix product."""
     return int(trees * (30 * (2 + 1.3 * np.log2(max(nodes / trees, 1))) + 6 * values))
-
-
-def _tree_of_each(lefts: Array, trees: int) -> Array:
-    tree, nodes = np.arange(len(lefts)), np.arange(trees)
-    while len(nodes := nodes[lefts[nodes] != nodes]):
-        tree[lefts[nodes]] = tree[lefts[nodes] + 1] = tree[nodes]
-        nodes = np.concatenate([lefts[nodes], lefts[nodes] + 1])
-    return tree

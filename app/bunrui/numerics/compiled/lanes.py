@@ -115,3 +115,29 @@ def exp2(_: Any, powers: Any) -> Any:
 
     kind = powers if isinstance(powers, _Lanes) else types.float32
     return kind(kind), build
+
+
+@intrinsic
+def pick_by_cut(_: Any, array: Any, at: Any, cut: Any, above: Any, below: Any) -> Any:
+    """`above` where array[at:] > cut, and elsewhere `below`."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        cells = _cells(context, builder, array, given[0], given[1], given[3].type)
+        cuts = _repeated(builder, given[2], above.count)
+        return builder.select(
+            builder.fcmp_ordered(">", builder.load(cells, align=4), cuts), *given[3:]
+        )
+
+    return above(array, types.intp, types.float32, above, above), build
+
+
+@intrinsic
+def replace(_: Any, lanes: Any, old: Any, new: Any) -> Any:
+    """`new` where the lanes have the very bits of `old`, which may be a NaN's."""
+
+    def build(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        both = given[0], _repeated(builder, given[1], lanes.count)
+        bits = (builder.bitcast(of, ir.VectorType(_WHOLE, lanes.count)) for of in both)
+        return builder.select(builder.icmp_unsigned("==", *bits), given[2], given[0])
+
+    return lanes(lanes, types.float32, lanes), build

@@ -3,76 +3,87 @@
 Tree t has its root at node t, and adds its values to the outputs from `firsts[t]` on.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from bunrui.numerics.arrays import Array
-
-_ROWS_AT_ONCE = 64
-_MOST_SWEPT_CUTS, _ROWS_TO_SWEEP = 127, 32
-
-
-@njit(inline="always")
-def _list_cuts(nodes: Array, tree: int, cuts: Array) -> int:
-    """The tree's inner nodes, parents first. Gives their number, or −1 if they do not fit."""
-    cuts[0], size, done = tree, int(nodes[tree]["left"] != tree), 0
-    while done < size:
-        left = nodes[cuts[done]]["left"]
-        for child in range(left, left + 2):
-            if nodes[child]["left"] != child:
-                if size == len(cuts):
-                    return -1
-                cuts[size] = child
-                size += 1
-        done += 1
-    return size
+from bunrui.numerics.compiled.lanes import pick_by_cut, repeat, replace, store
+from bunrui.numerics.tree_sweeps import ROWS
 
 
 @njit(inline="always")
-def _sweep(columns: Array, nodes: Array, place: np.uint32, places: Array) -> None:
-    """Moves on the rows that are at one node. It looks at them all, but in vector instructions."""
-    node = nodes[place]
-    cells, cut, left = columns[node["input"]], node["cut"], np.uint32(node["left"])
-    for r in range(len(places)):
-        child = np.uint32(left + np.uint32(cells[r] > cut))
-        places[r] = child if places[r] == place else places[r]
+def _in_blocks(rows: Array) -> Array:
+    """[block, input, row], flat, from the start of a cache line."""
+    size, inputs = rows.shape
+    spare = np.empty((size + ROWS) * inputs + 16, np.float32)
+    cells = spare[-np.int64(spare.ctypes.data) % 64 // 4 :]
+    for r in range(size):
+        place = (r - r % ROWS) * inputs + r % ROWS
+        for i in range(inputs):
+            cells[np.uint64(place + i * ROWS)] = rows[r, i]
+    return cells
 
 
 @njit(inline="always")
-def _walk(columns: Array, nodes: Array, start: int, stop: int, places: Array) -> None:
+def _swept(cells: Array, block: int, root: float, cuts: Array, first: int, end: int) -> Any:
+    marks = repeat(root, ROWS)
+    for at in range(np.uint64(first), np.uint64(end)):
+        cut = cuts[at]
+        right, left = repeat(cut["right"], ROWS), repeat(cut["left"], ROWS)
+        child = pick_by_cut(cells, block + cut["input"] * ROWS, cut["cut"], right, left)
+        marks = replace(marks, cut["own"], child)
+    return marks
+
+
+@njit(inline="always")
+def _walk(cells: Array, block: int, nodes: Array, size: int, places: Array) -> None:
     """Many rows step down together, with no branch, so that the processor overlaps their loads."""
     moved = True
     while moved:
         moved = False
-        for r in range(np.uint32(start), np.uint32(stop)):
+        for r in range(size):
             place = places[r]
             node = nodes[place]
-            goes_right = columns[np.uint32(node["input"]), r] > node["cut"]
+            goes_right = cells[np.uint64(block + node["input"] * ROWS + r)] > node["cut"]
             places[r] = np.uint32(node["left"]) + goes_right
             moved |= places[r] != place
 
 
 @njit(cache=True, nogil=True)
-def add_leaves(columns: Array, nodes: Array, values: Array, firsts: Array, into: Array) -> None:
-    """`columns` is [input, row]. A small tree goes by its nodes, and a large one by its levels."""
-    rows = len(into)
-    places, cuts = np.empty(rows, np.uint32), np.empty(_MOST_SWEPT_CUTS, np.uint32)
-    for tree in range(len(firsts)):
-        for r in range(rows):
-            places[r] = tree
-        size = _list_cuts(nodes, tree, cuts) if rows >= _ROWS_TO_SWEEP else -1
-        for at in range(size):
-            _sweep(columns, nodes, cuts[at], places)
-        for start in range(0, rows if size < 0 else 0, _ROWS_AT_ONCE):
-            _walk(columns, nodes, start, min(start + _ROWS_AT_ONCE, rows), places)
-        first = firsts[tree]
-        if values.shape[1] == 1:
-            for r in range(rows):
-                into[r, np.uint32(first)] += values[places[r], 0]
-        else:
-            for r in range(rows):
-                for output in range(values.shape[1]):
-                    into[r, np.uint32(first + output)] += values[places[r], output]
+def leaf_sums(
+    rows: Array,
+    nodes: Array,
+    values: Array,
+    firsts: Array,
+    roots: Array,
+    ends: Array,
+    cuts: Array,
+    outputs: int,
+) -> Array:
+    """[output, row]. The rows walk down the trees that have no `Sweeps`."""
+    (size, inputs), cells = rows.shape, _in_blocks(rows)
+    sums = np.zeros((outputs, size))
+    found, places = np.empty(ROWS, np.float32), np.empty(ROWS, np.uint32)
+    for start in range(0, size, ROWS):
+        first, count = np.uint32(0), min(ROWS, size - start)
+        for tree in range(len(roots)):
+            store(_swept(cells, start * inputs, roots[tree], cuts, first, ends[tree]), found, 0)
+            first, output = ends[tree], np.uint64(firsts[tree])
+            for r in range(count):
+                sums[output, np.uint64(start + r)] += found[r]
+    for tree in range(len(roots), len(firsts)):  # one at a time, as each may fill the cache
+        for start in range(0, size, ROWS):
+            count = min(ROWS, size - start)
+            for r in range(count):
+                places[r] = tree
+            _walk(cells, start * inputs, nodes, count, places)
+            for value in range(values.shape[1]):
+                output = np.uint64(firsts[tree] + value)
+                for r in range(count):
+                    sums[output, np.uint64(start + r)] += values[places[r], value]
+    return sums
 
 
 @njit(cache=True, nogil=True)
