@@ -8,9 +8,8 @@ import numpy as np
 from bunrui.data.json_table import levels_of
 from bunrui.data.limits import check_width
 from bunrui.data.spelling import DecimalMark
-from bunrui.data.table import EmptyTableError, Levels, Table
+from bunrui.data.table import EmptyTableError, Levels, Table, moderate
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.fields import LARGEST
 
 
 class ArrayTable(Table):
@@ -39,4 +38,4 @@ class ArrayTable(Table):
             return None
         with np.errstate(invalid="ignore"):  # a signalling NaN
             matrix = np.array(chosen.T, float, order="C")
-        return None if (np.abs(matrix) > LARGEST).any() else matrix
+        return moderate(matrix)

@@ -30,6 +30,7 @@ from bunrui.schemas.training import Encoding, Scale
 
 _MOST_DENSE_COLUMNS = 1000
 _MOST_NAMED_FEATURES = 5000
+_LEAST_RUN = 2048
 # With cells under 1e100, this keeps a scaled cell's square inside float64.
 _LEAST_SPREAD = 1e-50
 
@@ -169,7 +170,19 @@ class Encoder:
     def encode(self, cells: Cells, statistics: Array | None = None) -> Matrix:
         if isinstance(numbers := cells.numbers, Items):
             return numbers
-        blocks = [self._scaled(numbers)]
+        if self.sparse or cells.size * self.width <= CACHE_CELLS:
+            return self._encoded(cells, statistics)
+        matrix = np.empty((cells.size, self.width))
+
+        def fill(run: slice) -> None:
+            own = None if statistics is None else statistics[run]
+            self._encoded(cells.take(run), own, matrix[run])
+
+        spread(fill, batches(cells.size, self.width, CACHE_CELLS, least=_LEAST_RUN))
+        return matrix
+
+    def _encoded(self, cells: Cells, statistics: Array | None, into: Array | None = None) -> Matrix:
+        blocks = [self._scaled(numbers := cells.numbers)]
         if len(self.cyclic):
             blocks.append(cycles(self._filled(numbers, self.cyclic), self.periods))
         if self.outputs:
@@ -186,7 +199,9 @@ class Encoder:
             blocks.append(weighted_ngrams(counts, *ngrams))
         if self.sparse:
             return sparse.hstack([sparse.csr_array(block) for block in blocks], "csr", float)
-        return blocks[0] if len(blocks) == 1 else np.concatenate([*map(dense, blocks)], axis=1)
+        if len(blocks) == 1 and into is None:
+            return blocks[0]
+        return np.concatenate([*map(dense, blocks)], axis=1, out=into)
 
     def _filled(self, numbers: Matrix, columns: Array) -> Array:
         return imputed(dense(numbers[:, columns]), self.medians[columns])
@@ -206,15 +221,7 @@ class Encoder:
             scaled = numbers.copy()
             scaled.data /= self.spreads[scaled.indices]
             return scaled
-        if (numbers := dense(numbers)).size <= CACHE_CELLS:
-            return self._scaled_run(numbers)
-        matrix = np.empty(numbers.shape)
-        runs = batches(len(numbers), numbers.shape[1], CACHE_CELLS, least=2048)
-        spread(lambda run: np.copyto(matrix[run], self._scaled_run(numbers[run])), runs)
-        return matrix
-
-    def _scaled_run(self, numbers: Array) -> Array:
-        numbers = numbers if self.keeps_gaps else imputed(numbers, self.medians)
+        numbers = dense(numbers) if self.keeps_gaps else imputed(dense(numbers), self.medians)
         if dates := len(self.latest):
             numbers = np.hstack([numbers[:, :-dates], np.minimum(numbers[:, -dates:], self.latest)])
         if self.quantiles is not None:
@@ -285,7 +292,7 @@ class Encoder:
 
 
 def _periods(seconds: Array) -> list[float]:
-    has_clock = (seconds[~np.isnan(seconds)] % DAY).any()
+    has_clock = (np.floor(seconds / DAY) * DAY < seconds).any()
     return [period for period in PERIODS.values() if period > DAY or has_clock]
 
 

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 from bunrui.data.json_table import levels_of
 from bunrui.data.shelf import Shelved, whole
 from bunrui.data.spelling import MISSING_NUMBERS, value_text
-from bunrui.data.table import Levels
+from bunrui.data.table import Levels, moderate
 from bunrui.numerics.arrays import Array
-from bunrui.schemas.fields import LARGEST
 from bunrui.schemas.rows import Cell, ColumnType
 
 Texts: TypeAlias = Any
 """An Arrow array of trimmed strings."""
+_TRIED_FIRST = 100
 
 
 @dataclass(eq=False)
@@ -71,18 +71,15 @@ def text_levels(cells: Texts) -> Levels:
     return Levels(codes, parts[-1].dictionary.to_pylist())
 
 
-def moderate(values: Array) -> Array | None:
-    largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    return None if largest > LARGEST else values
-
-
 def fill_with_numbers(room: Array, cells: Any) -> bool:
     """The usual case, which needs no pattern matching. False unless all are plain or missing."""
-    if cells.type == pa.string() and _has_padded(cells):
+    if (is_text := cells.type == pa.string()) and _has_padded(cells):
         return False
     for gaps in (False, True):
         with suppress(pa.ArrowInvalid):
-            values = pc.cast(_without_missing(cells) if gaps else cells, pa.float64())
+            # First a few, as Arrow words an error for each cell that fails.
+            for some in (cells[:_TRIED_FIRST], cells) if is_text else (cells,):
+                values = pc.cast(_without_missing(some) if gaps else some, pa.float64())
             parts = [part.to_numpy(zero_copy_only=False) for part in values.chunks]
             return moderate(np.concatenate([room[:0], *parts], out=room)) is not None
     return False

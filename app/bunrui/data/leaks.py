@@ -57,11 +57,11 @@ def leak_warnings(schema: Schema, cells: Cells, targets: Array) -> list[str]:
 def _least_errors(column: Array, targets: Array, classes: int) -> int:
     """By the column's values, by ranges of them, or by whether it is blank."""
     is_number = column.dtype.kind == "f"
-    distinct, values = np.unique(column, return_inverse=True)
+    distinct, values, sizes = np.unique(column, return_inverse=True, return_counts=True)
     blank = np.isnan(column) if is_number else column == MISSING
     errors = [_errors_alone(values, targets, classes, is_number)]
     if is_number and len(distinct) > (ranges := int(np.clip(len(column) // 25, 2, 40))):
-        rank = np.searchsorted(np.sort(values), values) * ranges // len(values)
+        rank = (sizes.cumsum() - sizes)[values] * ranges // len(values)
         errors.append(_errors_alone(np.where(blank, ranges, rank), targets, classes, True))
     if blank.any():
         errors.append(_errors_alone(blank.astype(np.intp), targets, classes, False))

@@ -3,6 +3,7 @@
 import io
 import os
 import tempfile
+import threading
 import weakref
 from bisect import bisect_right
 from copy import copy
@@ -55,15 +56,17 @@ class Shelf:
     def __init__(self) -> None:
         with writing_in("temporary directory"), tempfile.TemporaryFile() as file:
             self._file, self._size = Nameless(file), 0
+        self._putting = threading.Lock()
 
     def put(self, content: Any) -> tuple[int, int]:
         """Gives the bytes' start and size."""
-        start, rest = self._size, memoryview(content).cast("B")
+        size = len(rest := memoryview(content).cast("B"))
+        with self._putting:
+            self._size = end = self._size + size
         with writing_in("temporary directory"):
             while rest:
-                self._size += (written := os.pwrite(self._file.descriptor, rest, self._size))
-                rest = rest[written:]
-        return start, self._size - start
+                rest = rest[os.pwrite(self._file.descriptor, rest, end - len(rest)) :]
+        return end - size, size
 
     def get(self, start: int, size: int) -> bytes:
         return os.pread(self._file.descriptor, size, start)

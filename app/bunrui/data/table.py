@@ -16,7 +16,7 @@ from bunrui.data.spelling import LONGEST_MISSING, DecimalMark, is_missing
 from bunrui.errors import InputError, quote, quote_all
 from bunrui.numerics.arrays import Array, Matrix, batches
 from bunrui.numerics.threads import spread
-from bunrui.schemas.fields import Label
+from bunrui.schemas.fields import LARGEST, Label
 from bunrui.schemas.rows import ColumnRef, ColumnType
 
 LABEL_NAMES = ("label", "class", "target")
@@ -220,12 +220,22 @@ class Table(ABC):
         return self.bad_cell(row, position, cells[codes[row]], complaint)
 
 
+Given: TypeAlias = Upload | Table | None
+"""A file or a table, unless the request has the rows."""
+
+
 def _filled(values: Sequence[Label]) -> Array:
     lengths = np.fromiter(map(len, map(str.strip, map(str, values))), np.intp, len(values))
     filled = np.append(lengths > LONGEST_MISSING, False)
     short = np.flatnonzero(lengths <= LONGEST_MISSING)
     filled[short] = [not is_missing(values[at]) for at in short.tolist()]
     return filled
+
+
+def moderate(values: Array) -> Array | None:
+    """None if any is too large for a cell."""
+    largest = max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0))
+    return None if largest > LARGEST else values
 
 
 def side_by_side(columns: Sequence[Array], size: int) -> Array:

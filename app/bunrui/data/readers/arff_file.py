@@ -8,13 +8,13 @@ import arff
 import numpy as np
 from scipy import sparse
 
-from bunrui.data.file_column import Column, moderate, text_levels
+from bunrui.data.file_column import Column, text_levels
 from bunrui.data.limits import check_size, check_values, check_width
 from bunrui.data.readers.survey import initials, occurrences, survey
 from bunrui.data.readers.text import TextFile
 from bunrui.data.sparse_table import SparseTable
 from bunrui.data.spelling import value_text
-from bunrui.data.table import Levels, Table
+from bunrui.data.table import Levels, Table, moderate
 from bunrui.data.text_table import TextTable
 from bunrui.errors import InputError, shorten
 

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bunrui.data.file_column import Column, Texts, moderate
+from bunrui.data.file_column import Column, Texts
+from bunrui.data.table import moderate
 
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 

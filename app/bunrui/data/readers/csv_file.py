@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
+from operator import call
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ from bunrui.data.spelling import MISSING_NUMBERS, decimal_mark
 from bunrui.data.table import Table, as_position, loose
 from bunrui.errors import InputError, count
 from bunrui.numerics.arrays import Array
+from bunrui.numerics.threads import spread
 from bunrui.schemas.rows import ReadOptions
 
 _SAMPLE_CELLS = 10_000
@@ -140,12 +142,16 @@ class _Columns:
                         (r for r in body.ragged if not is_comment(r.cells)), body.ragged[-1]
                     ).ragged
                 )
-            for at, cells in enumerate(chunk):
-                if (room := numbers[at]) is not None and not _add(
-                    room, start, cells, body.strays.setdefault(at, {})
-                ):
+            additions = {
+                at: partial(_add, room, start, chunk[at], body.strays.setdefault(at, {}))
+                for at, room in enumerate(numbers)
+                if room is not None
+            }
+            for at, is_added in zip(additions, spread(call, additions.values()), strict=True):
+                if not is_added:
                     numbers[at] = None
                     del body.strays[at]
+            for at, cells in enumerate(chunk):
                 if at in self.texts:
                     self.texts[at].append(cells)
                 if numbers[at] is not None and self.large and at not in as_text:

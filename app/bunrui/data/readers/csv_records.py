@@ -3,11 +3,11 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, count, groupby, islice
 from typing import IO, Any, NamedTuple, Self
 
 import clevercsv
@@ -131,16 +131,18 @@ class CsvFile:
         with self.file.open() as text:
             for _ in range(first_line - 1):
                 _line(text)
+            reading, turns = threading.Lock(), count()
+
+            def next_piece(_: int) -> tuple[int, str, Any]:
+                with reading:  # while the other threads parse theirs
+                    turn, piece = next(turns), _without_nul(text.read(_PIECE)) + _line(text)
+                return turn, piece, self._table(width, numeric, piece) if piece else None
+
             carried, pieces = "", 1  # at first one, which shows the caller the numeric columns
-            while fresh := list(
-                filter(None, (_without_nul(text.read(_PIECE)) + _line(text) for _ in range(pieces)))
-            ):
-                pieces, tables = (
-                    _PIECES_AT_ONCE,
-                    spread(partial(self._table, width, numeric), fresh),
-                )
+            while fresh := sorted(of for of in spread(next_piece, range(pieces)) if of[1]):
+                pieces = _PIECES_AT_ONCE
                 parts = []
-                for piece, table in zip(fresh, tables, strict=True):
+                for _, piece, table in fresh:
                     ragged: list[tuple[int, list[str]]] = []
                     if carried or table is None:
                         table, ragged, carried = self._with_care(width, carried + piece)
@@ -213,13 +215,18 @@ def _joined(parts: list[_Part]) -> Iterator[Chunk]:
         yield Chunk(_trimmed_columns(pa.concat_tables(tables)), ragged[0], "".join(texts[-2:]))
 
 
+def _trimmed(texts: Any) -> Any:
+    texts = pc.utf8_trim_whitespace(texts)
+    lengths = pc.binary_length, pc.utf8_length  # the first is quick, and never less
+    if all((pc.max(length(texts)).as_py() or 0) > MAX_CELL_LENGTH for length in lengths):
+        raise MalformedError
+    return texts
+
+
 def _trimmed_columns(table: Any) -> list[Any]:
     columns = table.columns
-    texts = {
-        at: pc.utf8_trim_whitespace(c) for at, c in enumerate(columns) if c.type == pa.string()
-    }
-    if any((pc.max(pc.utf8_length(c)).as_py() or 0) > MAX_CELL_LENGTH for c in texts.values()):
-        raise MalformedError
+    places = [at for at, column in enumerate(columns) if column.type == pa.string()]
+    texts = dict(zip(places, spread(_trimmed, (columns[at] for at in places)), strict=True))
     columns = [texts.get(at, column) for at, column in enumerate(columns)]
     filled = (pc.not_equal(c, "") if at in texts else c.is_valid() for at, c in enumerate(columns))
     for kept in accumulate(filled, pc.or_):
