@@ -123,7 +123,7 @@ def mlflow(directory, model_file, port):
 
 def _granian_python():
     engines = "onnxruntime", "skl2onnx", "onnxmltools", "tl2cgen"
-    return peer_python("granian", "granian", "uvloop", "orjson", *engines, *_ESTIMATORS)
+    return peer_python("granian", "granian>=3", "uvloop", "orjson", *engines, *_ESTIMATORS)
 
 
 def _converted(model_file, suffix):

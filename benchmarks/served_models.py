@@ -29,7 +29,7 @@ def _trees():
     return Served(
         "1,000 boosted trees",
         XGBClassifier(
-            n_estimators=100, learning_rate=0.1, max_delta_step=5, base_score=0.5, n_jobs=1
+            n_estimators=100, learning_rate=0.1, max_delta_step=5, base_score=0, n_jobs=1
         ),
         {"algorithm": "boosted_trees", "params": ours, "scale": "none", "validation": "none"},
         _PIXELS[even].tolist(),

@@ -9,6 +9,8 @@ request_id: ContextVar[bytes | None] = ContextVar("request_id", default=None)
 actor: ContextVar[str] = ContextVar("actor", default="local")
 most_seconds: ContextVar[float] = ContextVar("most_seconds", default=inf)
 """The longest that the work may be expected to take, where it is running."""
+most_items: ContextVar[float] = ContextVar("most_items", default=inf)
+"""The most bytes or cells that Python may take one at a time there, holding up other threads."""
 
 
 class TooLongHereError(BunruiError):
@@ -18,3 +20,8 @@ class TooLongHereError(BunruiError):
 def require_time(seconds: float) -> None:
     if seconds > most_seconds.get():
         raise TooLongHereError("This needs a lane for longer work.")
+
+
+def require_few(items: int) -> None:
+    if items > most_items.get():
+        raise TooLongHereError("This needs a lane for larger requests.")

@@ -13,11 +13,11 @@ labels_of = labeller(os.environ["MODEL_FILE"])
 
 
 async def app(scope, protocol):
-    body = await protocol()
+    body = await protocol.read()
     if scope.path == "/binary":
         labels = labels_of(np.frombuffer(body, np.float32).reshape(-1, _COLUMNS))
-        protocol.response_bytes(200, _BYTES, labels.tobytes())
+        protocol.write_bytes(200, _BYTES, labels.tobytes())
     else:
         labels = labels_of(np.array(orjson.loads(body)["rows"], np.float32))
         answer = orjson.dumps({"labels": labels}, option=orjson.OPT_SERIALIZE_NUMPY)
-        protocol.response_bytes(200, _JSON, answer)
+        protocol.write_bytes(200, _JSON, answer)

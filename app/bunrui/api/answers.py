@@ -49,7 +49,9 @@ def _fitting(warnings: list[str]) -> list[str]:
 
 def wanted_format(request: Scoped) -> AnswerFormat | None:
     """The first in Accept that we write. None for JSON."""
-    for accepted in (header(request.scope, b"accept") or b"").lower().split(b","):
+    if (accept := header(request.scope, b"accept")) is None:
+        return None
+    for accepted in accept.lower().split(b","):
         if (media_type := accepted.partition(b";")[0].strip()) in _FORMATS:
             return _FORMATS[media_type]
     return None

@@ -17,7 +17,7 @@ from bunrui.api.lanes import Lanes
 from bunrui.api.observation import Observed
 from bunrui.api.problems import install_problem_handlers, problem_docs
 from bunrui.api.protocols.mlflow import mlflow_probe_routes, mlflow_routes
-from bunrui.api.protocols.open_inference import inference_routes, probe_routes
+from bunrui.api.protocols.open_inference import add_inference_routes, metadata_routes, probe_routes
 from bunrui.api.routes.audit import audit_routes
 from bunrui.api.routes.console import console_routes
 from bunrui.api.routes.datasets import dataset_routes
@@ -97,7 +97,8 @@ def create_app(
         (guards.admin, audit_routes(services.storage)),
     ):
         app.include_router(router, dependencies=least, responses=problem_docs())
-    app.include_router(inference_routes(services, lanes), dependencies=guards.predict)
+    add_inference_routes(app.router, guards.predict, lanes)
+    app.include_router(metadata_routes(services.models), dependencies=guards.predict)
     app.include_router(probe_routes(services))
     app.include_router(mlflow_probe_routes(services), responses=problem_docs())
     app.include_router(health_routes(services), responses=problem_docs())

@@ -15,10 +15,12 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from bunrui.api.body_stream import ARROW_TYPES, Limit, Sent, body_pieces, media_type
+from bunrui.api.json_matrix import split_matrix
 from bunrui.api.problems import HttpError
-from bunrui.api.security import Scoped
+from bunrui.calls import require_few
+from bunrui.data.array_table import ArrayTable
 from bunrui.data.shelf import Nameless
-from bunrui.data.table import Upload
+from bunrui.data.table import Table, Upload
 from bunrui.errors import InputError, quote, shorten, writing_in
 from bunrui.registry.files import Draft, FileStore
 from bunrui.schemas.findings import invalid
@@ -34,18 +36,18 @@ class Parsed(NamedTuple, Generic[Model]):
 
 
 def json(sent: Sent, model: type[Model]) -> Model:
-    _require_json(sent)
+    _require_json(media_type(sent))
     return validated(model, sent.whole())
 
 
 async def small_json(request: Request, model: type[Model]) -> Model:
     """For a body that is never large, and so needs no lane."""
-    _require_json(request)
+    _require_json(media_type(request))
     return validated(model, b"".join([piece async for piece in body_pieces(request, _SMALL)]))
 
 
-def _require_json(request: Scoped) -> None:
-    if (kind := media_type(request)) not in (b"application/json", b""):
+def _require_json(kind: bytes) -> None:
+    if kind not in (b"application/json", b""):
         raise HttpError(
             415,
             "unsupported_media_type",
@@ -60,14 +62,20 @@ async def json_or_form(sent: Sent, model: type[Model]) -> Parsed[Model]:
     return await _form_in_memory(sent, model, any_files=False)
 
 
-async def to_score(sent: Sent, model: type[Model]) -> tuple[Model, Upload | None]:
-    """As `json_or_form`, but a large file stays on disk, and the body may be Arrow."""
+async def to_score(sent: Sent, model: type[Model]) -> tuple[Model, Upload | Table | None]:
+    """As `json_or_form`, but a large file stays on disk, and the body may be Arrow.
+
+    Many rows of numbers come as a table, and not in the request.
+    """
     if (kind := media_type(sent)) in ARROW_TYPES:
         query = QueryParams(sent.scope["query_string"]).multi_items()
         request = from_texts(query, model).model_copy(update={"format": "arrow"})
         return request, Nameless(sent.file) if sent.file else sent.content
     if kind != _FORM:
-        return json(sent, model), None
+        _require_json(kind)
+        if (found := split_matrix(body := sent.whole())) is None:
+            return validated(model, body), None
+        return validated(model, found[0]), ArrayTable(found[1].T)
     if sent.file is None:
         return await _form_in_memory(sent, model, any_files=False)
     with writing_in("temporary directory"), tempfile.TemporaryFile() as file:
@@ -81,7 +89,7 @@ async def storing(
 ) -> AsyncIterator[tuple[Model, bytes, Draft | None]]:
     """Gives the request, the same as JSON, and any file as a draft in the store, to be kept."""
     if media_type(sent) != _FORM:
-        _require_json(sent)
+        _require_json(media_type(sent))
         yield validated(model, source := sent.whole()), source, None
         return
     with store.draft() as draft:
@@ -176,6 +184,7 @@ def from_texts(fields: Iterable[tuple[str, str]], model: type[Model]) -> Model:
 
 
 def validated(model: type[Model], source: bytes) -> Model:
+    require_few(len(source))
     try:
         return model.model_validate_json(source)
     except ValidationError as error:

@@ -16,11 +16,11 @@ from bunrui.api.security import Scoped, header
 from bunrui.errors import BusyError, quote, writing_in
 from bunrui.frames.files import MEDIA_TYPES
 
-PIECE = 1 << 20
+PIECE, LARGEST_IN_MEMORY = 1 << 20, 2 << 20
 ARROW_TYPES = (MEDIA_TYPES["arrows"].encode(), MEDIA_TYPES["arrow"].encode())
 _UPLOAD_TYPES = (b"multipart/form-data", *ARROW_TYPES)
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-_LARGEST_IN_MEMORY, _MOST_IN_MEMORY = 2 << 20, 128 << 20
+_MOST_IN_MEMORY = 128 << 20
 _NEVER_REFUSED = 64 << 10
 _UPLOADS_AT_ONCE = 8
 
@@ -59,15 +59,18 @@ class Sent:
     def pieces(self) -> Iterator[bytes]:
         if self.file is None:
             yield self.content
-            return
-        self.file.seek(0)
-        while piece := self.file.read(PIECE):
-            yield piece
+        else:
+            yield from pieces_of(self.file)
 
     def without_file(self) -> "Sent":
         """What can be pickled."""
         scope = {key: self.scope[key] for key in ("headers", "caller", "query_string")}
         return replace(self, scope=scope, file=None)
+
+
+def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    return iter(lambda: file.read(PIECE), b"")
 
 
 def media_type(request: Scoped) -> bytes:
@@ -86,16 +89,16 @@ class Intake:
         self, request: Request, limit: Limit | None, admit: Callable[[int], None]
     ) -> Sent:
         """`admit` hears of a large body before it is read, and may refuse it."""
-        headers = dict(request.scope["headers"])
-        declared = int(headers.get(b"content-length", -1))
-        if 0 <= declared <= self._surely_small and b"content-encoding" not in headers:
-            return Sent(request.scope, self.json_limit, await _small_body(request), None, declared)
+        scope = request.scope
+        declared = int(header(scope, b"content-length") or -1)
+        if 0 <= declared <= self._surely_small and not header(scope, b"content-encoding"):
+            return Sent(scope, self.json_limit, await _small_body(request), None, declared)
         if limit is None:
             is_form = media_type(request) in _UPLOAD_TYPES
             limit = self.upload_limit if is_form else self.json_limit
         limit.check(declared)
         admit(declared)
-        sent, pieces = Sent(request.scope, self.json_limit), []
+        sent, pieces = Sent(scope, self.json_limit), []
         try:
             async for piece in body_pieces(request, limit):
                 sent.size += len(piece)
@@ -113,7 +116,7 @@ class Intake:
         if self._held > self._most:
             detail = "Too many large bodies are being received; send this one again later."
             raise BusyError(detail, code="server_busy")
-        if sent.file or sent.size > _LARGEST_IN_MEMORY or self._held > _MOST_IN_MEMORY:
+        if sent.file or sent.size > LARGEST_IN_MEMORY or self._held > _MOST_IN_MEMORY:
             with writing_in("temporary directory"):
                 sent.file = sent.file or tempfile.TemporaryFile()  # noqa: SIM115
                 sent.file.writelines(pieces)

@@ -1,7 +1,8 @@
 """Where a request's work runs, so that no caller holds up those who ask for less.
 
 Small requests stay in the API worker. The others go whole, with their bodies unparsed, to a lane
-of side processes, since a thread would still share the worker's interpreter.
+of side processes, since a thread would still share the worker's interpreter. A matrix of numbers
+needs less of the interpreter than sending it there would, so a few of those stay too.
 """
 
 import asyncio
@@ -17,7 +18,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from bunrui import calls
-from bunrui.api.body_stream import ARROW_TYPES, Intake, Limit, Sent, media_type
+from bunrui.api.body_stream import ARROW_TYPES, LARGEST_IN_MEMORY, Intake, Limit, Sent, media_type
 from bunrui.api.connections import while_caller_waits
 from bunrui.api.tables import LARGEST_COPIED_ANSWER, FileAnswer
 from bunrui.errors import StorageError, writing_in
@@ -29,7 +30,8 @@ Handler: TypeAlias = Callable[Concatenate[Services, Sent, ...], Awaitable[Result
 """At the top of its module, where another process can find it."""
 
 _SMALL_BYTES, _SMALL_SECONDS = 32 << 10, 0.02
-_BATCH_BYTES, _BATCH_SECONDS, _MOST_BATCHES = 2 << 20, 1.0, 256
+_MATRIX_BYTES, _MATRIX_SECONDS, _MATRICES_AT_ONCE = 1 << 20, 0.1, 2
+_BATCH_BYTES, _BATCH_SECONDS, _MOST_BATCHES = LARGEST_IN_MEMORY, 1.0, 256
 _COMPRESSION = 30
 
 
@@ -51,6 +53,7 @@ class Lanes:
         """With no `sides` all work is done here, which suits a command with one caller."""
         self.services, self.intake, self.sides = services, intake, sides
         self._own_seconds = _SMALL_SECONDS if sides else inf
+        self._matrices = 0
 
     async def run(
         self,
@@ -62,6 +65,7 @@ class Lanes:
         predicts: bool = False,
         stores: bool = False,
         reads_file: bool = True,
+        may_be_matrix: bool = False,
     ) -> Result:
         """`heavy` work is so whatever its body. What `stores` goes on if its caller leaves."""
         sent = await self.intake.receive(request, limit, self._admit)
@@ -73,6 +77,9 @@ class Lanes:
                     return await handler(self.services, sent, *arguments)
                 except calls.TooLongHereError:
                     pass
+            elif may_be_matrix and weight <= _MATRIX_BYTES and self._matrices < _MATRICES_AT_ONCE:
+                with suppress(calls.TooLongHereError):
+                    return await self._as_matrix(handler, sent, arguments)
             try:
                 work = self._aside(weight, handler, sent, arguments)
                 return await (work if stores else while_caller_waits(request, work))
@@ -84,6 +91,18 @@ class Lanes:
             return await handler(self.services, sent, *arguments)
         finally:
             self.intake.release(sent)
+
+    async def _as_matrix(
+        self, handler: Handler[Result], sent: Sent, arguments: tuple[Any, ...]
+    ) -> Result:
+        calls.most_seconds.set(_MATRIX_SECONDS)
+        calls.most_items.set(_SMALL_BYTES)
+        self._matrices += 1
+        try:
+            return await handler(self.services, sent, *arguments)
+        finally:
+            self._matrices -= 1
+            calls.most_items.set(inf)
 
     def _admit(self, size: int) -> None:
         """Spares a caller the upload of what would be refused."""

@@ -29,10 +29,10 @@ class Scoped(Protocol):
 
 
 def header(scope: Scope, name: bytes) -> bytes | None:
-    for key, value in scope["headers"]:
-        if key == name:
-            return value
-    return None
+    """The first of that name."""
+    if (by_name := scope.get("headers_by_name")) is None:
+        by_name = scope["headers_by_name"] = dict(reversed(scope["headers"]))
+    return by_name.get(name)
 
 
 async def identify(access: Access, request: Request) -> Caller | None:

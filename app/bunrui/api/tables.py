@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from bunrui.api.answers import answer_headers, json_response, wanted_format
-from bunrui.api.body_stream import PIECE, Sent
+from bunrui.api.body_stream import Sent, pieces_of
 from bunrui.api.security import has_scope
 from bunrui.data.table import Upload
 from bunrui.errors import writing_in
@@ -38,8 +38,7 @@ class FileAnswer(Response):
             await response(scope, receive, send)
 
     async def _pieces(self) -> AsyncIterator[bytes]:
-        self.file.seek(0)
-        while piece := self.file.read(PIECE):
+        for piece in pieces_of(self.file):
             yield piece
             await asyncio.sleep(0)
 

@@ -27,7 +27,7 @@ _LEAST_ROWS = 5
 """For a value to have its own bin. With fewer, it may be frequent by chance."""
 _FLOAT32_ERROR = 1e-7
 _NEW_TEXT = 0.99
-_CELLS_AT_ONCE = 1 << 16
+_CELLS_AT_ONCE, _LEAST_BUFFER = 1 << 16, 256
 
 
 @dataclass(kw_only=True, eq=False)
@@ -161,8 +161,11 @@ def _edges(column: Array) -> Array:
 def _number_bins(columns: Array, edges: Array) -> Array:
     columns, size = np.ascontiguousarray(columns), edges.shape[1] + 1
     bins = np.zeros(columns.shape, np.uint8)
-    for cut in edges.T[1:-1]:
-        bins += columns > cut[:, None]
+    cuts = edges.T[1:-1]
+    with np.errstate():
+        np.setbufsize(_LEAST_BUFFER)  # or NumPy would copy each cut once for each row
+        for cut in cuts[(cuts < edges[:, -1]).any(axis=1)]:  # the others only fill up the edges
+            bins += (columns > cut[:, None]).view(np.uint8)
     bins[(columns < edges[:, :1]) | (columns > edges[:, -1:])] = size + NEW
     bins[np.isnan(columns)] = size + MISSING
     return bins

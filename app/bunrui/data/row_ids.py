@@ -54,6 +54,10 @@ def bare_id_column(request: ModelRequest, table: Table, schema: Schema) -> int |
     return table.position(column, "id_column")
 
 
+def has_ids(request: PredictRequest) -> bool:
+    return request.ids is not None or request.id_column is not None
+
+
 def ids_of_rows(request: PredictRequest, table: Table) -> tuple[list[Any], list[str]]:
     """One id for each row: as the caller wrote it, and as it is kept."""
     if request.id_column is None:

@@ -143,6 +143,11 @@ class Schema:
         mark: DecimalMark | None = "," if "," in marks else None if None in marks else "."
         return forms, all(map(takes_plain_numbers, forms)), mark
 
+    @cached_property
+    def takes_a_matrix(self) -> bool:
+        """Whether a matrix of numbers is its cells as it stands."""
+        return self._only_numbers and self._number_forms[1] and self.kind not in STRUCTURES
+
     def _numbers(self, table: Table, positions: Sequence[int], order: DateOrder | None) -> Matrix:
         forms, plainly, mark = self._number_forms
         numbers = table.plain_numbers(positions, mark) if plainly else None
@@ -226,7 +231,7 @@ class Schema:
             return Cells(read_items(table, self.kind, positions), codes)
         table.known_as = positions, self.names
         if self._only_numbers:
-            kept = table.sparse_numbers(positions) if to_score and self._number_forms[1] else None
+            kept = table.sparse_numbers(positions) if to_score and self.takes_a_matrix else None
             return Cells(
                 self._numbers(table, positions, date_order) if kept is None else kept, codes
             )

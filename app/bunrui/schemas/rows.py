@@ -20,11 +20,10 @@ STRUCTURES = get_args(Structure)
 ColumnRef: TypeAlias = StrictStr | StrictInt
 """A column's name, or its 0-based position; -1 is the last."""
 
+_IN_ORDER = Field(union_mode="left_to_right")
 _Exact: TypeAlias = Annotated[Number, Field(gt=-EXACT_WHOLE, lt=EXACT_WHOLE)]
 _Whole: TypeAlias = Annotated[StrictInt, Field(ge=-int(LARGEST), le=int(LARGEST))]
-Cell: TypeAlias = Annotated[
-    StrictStr | _Whole | Moderate | StrictBool | None, Field(union_mode="left_to_right")
-]
+Cell: TypeAlias = Annotated[StrictStr | _Whole | Moderate | StrictBool | None, _IN_ORDER]
 
 
 class NumberRows(list[list[float]]):
@@ -41,14 +40,14 @@ else:  # a cell, nested keys, or the nodes, edges or profile of a structured ite
         "Part",
         Annotated[
             Union[Cell, Annotated[list["_Part"], _FAST], dict[str, "_Part"]],  # noqa: UP007
-            Field(union_mode="left_to_right"),
+            _IN_ORDER,
         ],
     )
 Rows: TypeAlias = Annotated[
     Annotated[list[Annotated[list[_Exact], _FAST]], _FAST, AfterValidator(NumberRows)]
     | Annotated[list[Cells], _FAST]
-    | Annotated[list[dict[str, _Part] | Cell], _FAST],
-    Field(union_mode="left_to_right"),
+    | Annotated[list[Annotated[dict[str, _Part] | Cell, _IN_ORDER]], _FAST],
+    _IN_ORDER,
 ]
 
 

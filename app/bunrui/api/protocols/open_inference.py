@@ -1,12 +1,14 @@
 """The routes of the Open Inference Protocol."""
 
+from collections.abc import Sequence
 from importlib.metadata import version as package_version
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request, Response, params
 
 from bunrui.api import bodies
 from bunrui.api.body_stream import Sent
+from bunrui.api.direct_route import DirectRoute
 from bunrui.api.documentation import INFER_EXAMPLES, request_body
 from bunrui.api.lanes import Lanes
 from bunrui.api.protocols.inference import (
@@ -31,14 +33,18 @@ from bunrui.schemas.protocols import (
     ServerMetadata,
 )
 from bunrui.services.container import Services
+from bunrui.services.serving.cache import ModelCache
 
 _JSON_LENGTH = "Inference-Header-Content-Length"
 _MODEL, _VERSION = "/models/{name}", "/models/{name}/versions/{version}"
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"model": ProtocolError, "description": "Refused, or failed."}
+    for status in ("4XX", "5XX")
+}
 
 
 def _router() -> APIRouter:
-    error = {"model": ProtocolError, "description": "Refused, or failed."}
-    return APIRouter(prefix="/v2", tags=["Protocols"], responses={"4XX": error, "5XX": error})
+    return APIRouter(prefix="/v2", tags=["Protocols"], responses=_ERRORS)
 
 
 def probe_routes(services: Services) -> APIRouter:
@@ -56,21 +62,32 @@ def probe_routes(services: Services) -> APIRouter:
     return router
 
 
-def inference_routes(services: Services, lanes: Lanes) -> APIRouter:
-    router, models = _router(), services.models
-    infer: dict[str, Any] = {
-        "response_model": InferResponse,
-        "responses": {200: {"content": {"application/octet-stream": {}}}},
-        "openapi_extra": request_body(InferRequest, INFER_EXAMPLES),
-    }
+def add_inference_routes(root: APIRouter, guards: Sequence[params.Depends], lanes: Lanes) -> None:
+    """On the root router, where direct routes are looked for."""
 
-    @router.post(f"{_MODEL}/infer", **infer)
-    async def infer_serving_version(name: ModelName, request: Request) -> Response:
+    async def infer_serving_version(request: Request, name: ModelName) -> Response:
         return await _in_lane(lanes, request, name, None)
 
-    @router.post(f"{_VERSION}/infer", **infer)
-    async def infer_version(name: ModelName, version: Version, request: Request) -> Response:
+    async def infer_version(request: Request, name: ModelName, version: Version) -> Response:
         return await _in_lane(lanes, request, name, version)
+
+    endpoints: dict[str, Any] = {_MODEL: infer_serving_version, _VERSION: infer_version}
+    for path, endpoint in endpoints.items():
+        root.add_api_route(
+            f"/v2{path}/infer",
+            endpoint,
+            methods=["POST"],
+            tags=["Protocols"],
+            dependencies=guards,
+            response_model=InferResponse,
+            responses={**_ERRORS, 200: {"content": {"application/octet-stream": {}}}},
+            openapi_extra=request_body(InferRequest, INFER_EXAMPLES),
+            route_class_override=DirectRoute,
+        )
+
+
+def metadata_routes(models: ModelCache) -> APIRouter:
+    router = _router()
 
     @router.get("")
     @router.get("/", include_in_schema=False)
@@ -112,7 +129,15 @@ async def _in_lane(lanes: Lanes, request: Request, name: str, version: str | Non
     declared = header(request.scope, _JSON_LENGTH.lower().encode())
     limit = lanes.intake.json_limit if declared is None else lanes.intake.upload_limit
     return await lanes.run(
-        _infer, request, name, version, declared, limit=limit, predicts=True, reads_file=False
+        _infer,
+        request,
+        name,
+        version,
+        declared,
+        limit=limit,
+        predicts=True,
+        reads_file=False,
+        may_be_matrix=True,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from bunrui.calls import require_few
 from bunrui.errors import InputError, count, quote
 from bunrui.schemas.protocols import Datatype, Tensor
 
@@ -79,6 +80,7 @@ def _from_bytes(tensor: Tensor, content: memoryview) -> NDArray[Any]:
         if len(content) % (dtype := _DTYPES[tensor.datatype]).itemsize:
             raise _bad(tensor, f"has {len(content):,} bytes, which is not whole {tensor.datatype}s")
         return np.frombuffer(content, dtype)
+    require_few(len(content))
     texts, at = [], 0
     try:
         while at < len(content):

@@ -3,8 +3,8 @@ from collections.abc import Sequence
 from fastapi import APIRouter, Request, Response, params
 
 from bunrui.api import bodies
-from bunrui.api.answers import json_response
-from bunrui.api.body_stream import Sent
+from bunrui.api.answers import json_response, wanted_format
+from bunrui.api.body_stream import Sent, media_type
 from bunrui.api.direct_route import DirectRoute
 from bunrui.api.documentation import (
     GRAM_EXAMPLES,
@@ -17,6 +17,7 @@ from bunrui.api.lanes import Lanes
 from bunrui.api.problems import problem_docs
 from bunrui.api.security import has_scope
 from bunrui.api.tables import answer_response, file_response
+from bunrui.data.table import Upload
 from bunrui.frames.files import MEDIA_TYPES
 from bunrui.schemas.kernels import GramRequest, GramResult
 from bunrui.schemas.prediction import Prediction, PredictRequest, Transformation, TransformRequest
@@ -29,7 +30,8 @@ def add_prediction_routes(root: APIRouter, guards: Sequence[params.Depends], lan
 
     async def predict(request: Request) -> Response:
         """Label new rows with a trained model."""
-        return await lanes.run(_predict, request, predicts=True)
+        in_json = media_type(request) == b"application/json" and wanted_format(request) is None
+        return await lanes.run(_predict, request, predicts=True, may_be_matrix=in_json)
 
     async def transform(request: Request) -> Response:
         """Project new rows."""
@@ -74,10 +76,10 @@ def add_prediction_routes(root: APIRouter, guards: Sequence[params.Depends], lan
 
 
 async def _predict(services: Services, sent: Sent) -> Response:
-    request, upload = await bodies.to_score(sent, PredictRequest)
-    if upload is not None:
-        return await file_response(services.predictions, request, upload, sent)
-    answer = await services.predictions.predict(request, upload, has_scope(sent, "train"))
+    request, given = await bodies.to_score(sent, PredictRequest)
+    if isinstance(given, Upload):
+        return await file_response(services.predictions, request, given, sent)
+    answer = await services.predictions.predict(request, given, has_scope(sent, "train"))
     return answer_response(answer, sent)
 
 

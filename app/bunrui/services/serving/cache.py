@@ -37,6 +37,11 @@ class Served(NamedTuple):
     model: Model
     rival: Rival | None = None
 
+    @property
+    def key(self) -> tuple[str, int, int]:
+        """What its answers are kept under."""
+        return self.name, self.version, self.rival.version if self.rival else 0
+
 
 @dataclass(eq=False)
 class _Loaded:
@@ -61,9 +66,7 @@ class ModelCache:
     def peek(
         self, name: str, version: VersionRef | None, draw: float | None = None
     ) -> Served | None:
-        """The model, if it is at hand. A canary answers if `draw` is under its share."""
-        if not self.watch.is_current:
-            return None
+        """By the watch's last look, if at hand. A canary answers if `draw` is under its share."""
         try:
             number, artifact, rival = self._resolve(name, version, draw)
         except NotFoundError:

@@ -1,6 +1,5 @@
 """Holds the answers that came with ids, until a thread writes them in a batch."""
 
-import asyncio
 import logging
 import threading
 import time
@@ -85,13 +84,13 @@ class Keeper:
         self._lost += answers
         self.monitor.lost_answers(name, answers)
 
-    async def caught_up(self, rows: int) -> None:
+    def catch_up(self, rows: int) -> None:
         """A large request waits here, so that no more than a second's work is ever unwritten."""
         deadline = time.monotonic() + rows / 10_000
         while (
             self._waiting > _QUICKLY_WRITTEN and not self._failing and time.monotonic() < deadline
         ):
-            await asyncio.sleep(0.02)
+            time.sleep(0.02)
 
     def others_have_written_by(self) -> float:
         """When, on the monotonic clock, the answers given so far by any worker will be stored."""

@@ -6,24 +6,23 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from itertools import accumulate, pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bunrui.calls import require_time
+from bunrui.calls import require_few, require_time
 from bunrui.data.kept import kept_cells, no_kept_cells
-from bunrui.data.row_ids import bare_id_column, ids_of_rows
+from bunrui.data.merged_rows import layout_of, merged, rows_to_warn_of
+from bunrui.data.row_ids import bare_id_column, has_ids, ids_of_rows
 from bunrui.data.schema import Cells
 from bunrui.data.sources import require_one_source, table_for
-from bunrui.data.table import EmptyTableError, Table, Upload
+from bunrui.data.table import EmptyTableError, Given, Table, Upload
 from bunrui.errors import InputError, count, quote
 from bunrui.frames.files import ScoredFile
 from bunrui.model.answer_files import AnswerFile
 from bunrui.model.answers import Need, answer_fields, bounded_vectors
-from bunrui.model.model import Model
 from bunrui.schemas.prediction import ModelRequest, PredictRequest, TransformRequest, VersionRef
-from bunrui.schemas.rows import STRUCTURES
+from bunrui.services.serving import effort
 from bunrui.services.serving.agreement import Agreements, Scored
 from bunrui.services.serving.batching import Batcher, Result
 from bunrui.services.serving.cache import ModelCache, Served
@@ -31,14 +30,7 @@ from bunrui.services.serving.keeping import NOT_KEPT, Keeper
 from bunrui.services.serving.tabulation import Tabulation
 from bunrui.services.serving.traffic import Traffic
 
-_QUICK_EXTRAS = frozenset({"scores", "probabilities", "sets"})
-_EXPLAINING = frozenset({"explanations", "reasons"})
-_QUICK_CHARACTERS = 2000
 _LOADERS = 16
-
-
-Given: TypeAlias = Upload | Table | None
-"""A file or a table, unless the request has the rows."""
 
 
 class _Call(NamedTuple):
@@ -63,21 +55,21 @@ class Predictions:
         self._pool = ThreadPoolExecutor(threads, "predict")
         self._loaders = ThreadPoolExecutor(_LOADERS, "load")
         self._batcher = Batcher(self._answer)
+        self._merger = Batcher(self._answer_as_one)
 
     async def served(
         self, name: str, version: VersionRef | None, in_trials: bool = False
     ) -> Served:
+        """The watch has caught up since the request came, as its key was checked."""
         wanted = name, version, random.random() if in_trials else None
-        if not self.models.watch.is_current:
-            await self.models.watch.caught_up()
         return self.models.peek(*wanted) or await _on(self._loaders, self.models.get, *wanted)
 
     async def predict(
-        self, request: PredictRequest, upload: Upload | None, shows_rows: bool
+        self, request: PredictRequest, given: Given, shows_rows: bool
     ) -> dict[str, Any]:
-        require_one_source(request, upload is not None)
+        require_one_source(request, given is not None)
         served = await self.served(request.model, request.version, in_trials=True)
-        return await self.classify(served, request, upload, shows_rows)
+        return await self.classify(served, request, given, shows_rows)
 
     async def classify(
         self, served: Served, request: PredictRequest, given: Given, shows_rows: bool = False
@@ -87,17 +79,23 @@ class Predictions:
         `shows_rows` lets explanations name training rows.
         """
         _check_request(served, request)
-        need, keeps = Need.of(served.model, request), _has_ids(request)
-        is_quick = _is_quick(served.model, request, given)
+        if given is not None and isinstance(given, Table):
+            require_few(given.size * effort.items_a_row(served.model, request, given.width))
+        need, keeps = Need.of(served.model, request), has_ids(request)
+        is_quick = effort.is_quick(served.model, request, given)
         if keeps:
             need = need._replace(evidence=True) if is_quick else need._replace(probabilities=True)
         call = _Call(served, request, given, shows_rows, need)
         try:
             if is_quick:
-                return await self._batcher.submit((served.model, call.need), call)
+                is_bare = not (keeps or request.keep or request.date_order or served.rival)
+                if is_bare and (layout := layout_of(request.rows)):
+                    alike = served, need, request.min_probability, layout
+                    return await self._merger.submit(alike, call)
+                return await self._batcher.submit((served[:3], need), call)
             (answer,) = await _on(self._pool, self._answer, [call])
             if keeps:
-                await self.keeper.caught_up(len(answer["ids"]))
+                await asyncio.to_thread(self.keeper.catch_up, len(answer["ids"]))
             return answer
         except EmptyTableError:
             if request.ids:
@@ -107,34 +105,50 @@ class Predictions:
             answer = _of_no_rows(served, request, fields) | {"classes": served.model.classes}
             return answer | ({"max_reasons": request.max_reasons} if "reasons" in fields else {})
 
+    def _answer_as_one(self, calls: list[_Call]) -> list[dict[str, Any]]:
+        """For calls that differ only in their rows, which are then read together too."""
+        served, request, _, shows_rows, need = calls[0]
+        model, parts = served.model, [call.request.rows or () for call in calls]
+        if len(calls) == 1 or (table := merged(model.schema, parts)) is None:
+            return self._answer(calls)
+        (_, cells, whole), remarks = _read(served, request, table), list[str]()
+        outputs = need.outputs(model, cells)
+        whole |= answer_fields(model, request, table, cells, outputs, remarks, shows_rows)
+        odd = rows_to_warn_of(cells).tolist() if whole["warnings"] else []
+        answers, end = [], 0
+        for call, rows in zip(calls, parts, strict=True):
+            span = slice(end, end := end + len(rows))
+            own = _read(*call[:3])[2]["warnings"] if any(odd[span]) else []
+            answers.append(answer := {**whole, "warnings": own + remarks})
+            for field in ("labels", *request.include):
+                answer[field] = whole[field][span]
+        self.traffic.note(served, cells, outputs["chosen"], len(calls))
+        return answers
+
     def _answer(self, calls: list[_Call]) -> list[dict[str, Any]]:
-        """For calls that have one model and one need."""
+        """For calls that have one version and one need."""
         model, given = calls[0].served.model, [_read(*call[:3]) for call in calls]
+        joined = Cells.joined([cells for _, cells, _ in given])
         ids = [
-            ids_of_rows(call.request, table) if _has_ids(call.request) else None
+            ids_of_rows(call.request, table) if has_ids(call.request) else None
             for call, (table, _, _) in zip(calls, given, strict=True)
         ]
-        outputs = calls[0].need.outputs(model, Cells.joined([cells for _, cells, _ in given]))
-        spans = [
-            slice(*span) for span in pairwise(accumulate((g[1].size for g in given), initial=0))
-        ]
-        for call, (table, cells, answer), span in zip(calls, given, spans, strict=True):
-            own = {name: values[span] for name, values in outputs.items()}
+        outputs, owns, end = calls[0].need.outputs(model, joined), [], 0
+        for call, (table, cells, answer) in zip(calls, given, strict=True):
+            span = slice(end, end := end + table.size)
+            owns.append(own := {name: values[span] for name, values in outputs.items()})
             answer |= answer_fields(
                 model, call.request, table, cells, own, answer["warnings"], call.shows_rows
             )
         # Only now, as calls that fail together are made again one by one.
+        self.traffic.note(calls[0].served, joined, outputs["chosen"], len(calls))
         now, pending = time.time_ns() // 1000, model.decision if "evidence" in outputs else None
-        for call, (table, cells, answer), span, own_ids in zip(
-            calls, given, spans, ids, strict=True
-        ):
-            served, texts = call.served, None
-            self.traffic.note(served, cells, chosen := outputs["chosen"][span])
+        for call, (table, _, answer), own, own_ids in zip(calls, given, owns, ids, strict=True):
+            served, chosen, texts = call.served, own["chosen"], None
             if own_ids is not None:
                 answer["ids"], texts = own_ids
-                key = served.name, served.version, served.rival.version if served.rival else 0
-                shares = outputs["evidence" if pending else "probabilities"][span]
-                if not self.keeper.note(key, texts, now, chosen, shares, pending):
+                shares = own["evidence" if pending else "probabilities"]
+                if not self.keeper.note(served.key, texts, now, chosen, shares, pending):
                     answer["warnings"].append(NOT_KEPT)
             if served.rival is not None:
                 self.agreements.note(Scored(served, call.request, table, chosen, texts, now))
@@ -147,7 +161,7 @@ class Predictions:
         served = await self.served(request.model, request.version, in_trials=True)
         _check_request(served, request)
         write = Tabulation(self.traffic, self.agreements, self.keeper).write
-        seconds = _seconds_a_row(served.model, request)
+        seconds = effort.seconds_a_row(served.model, request)
         try:
             return await _on(self._pool, write, served, request, upload, shows_rows, into, seconds)
         except EmptyTableError:
@@ -163,6 +177,8 @@ class Predictions:
     async def project(
         self, served: Served, request: TransformRequest, given: Given
     ) -> dict[str, Any]:
+        if isinstance(given, Table):
+            require_few(given.size * given.width)
         return await _on(self._pool, _transform, served, request, given)
 
 
@@ -176,37 +192,6 @@ def _check_request(served: Served, request: PredictRequest) -> None:
         raise InputError(detail, code="not_a_classifier")
     if request.ids is not None and request.id_column is not None:
         raise InputError("Send ids or id_column, not both.", code="invalid_request")
-
-
-def _has_ids(request: PredictRequest) -> bool:
-    return request.ids is not None or request.id_column is not None
-
-
-def _is_quick(model: Model, request: PredictRequest, given: Given) -> bool:
-    """Whether the event loop may answer it."""
-    if isinstance(given, Upload) or not _asks_little(request):
-        return False
-    size = len(request.rows or ()) if given is None else given.size
-    if size >= model.quick_rows:
-        return False
-    has_text = bool(model.encoders[0].ngrams)
-    return not has_text or (given is None and len(repr(request.rows)) < _QUICK_CHARACTERS)
-
-
-def _seconds_a_row(model: Model, request: ModelRequest) -> float:
-    """A rough guess, which only has to choose the lane."""
-    seconds = model.cost * 1e-10
-    if not model.quick_rows:
-        seconds = max(seconds, 0.03 if model.schema.kind in STRUCTURES else 2e-4)
-    if not isinstance(request, PredictRequest):
-        return seconds
-    if not _EXPLAINING.isdisjoint(request.include):
-        return max(100 * seconds, 0.025)
-    return seconds if _asks_little(request) else max(10 * seconds, 2e-4)
-
-
-def _asks_little(request: PredictRequest) -> bool:
-    return request.max_novelty is None and _QUICK_EXTRAS.issuperset(request.include)
 
 
 def _transform(served: Served, request: TransformRequest, given: Given) -> dict[str, Any]:
@@ -236,7 +221,7 @@ def _read(
     """The rows, and the part of the answer that does not depend on the model's output."""
     schema = served.model.schema
     table = given if isinstance(given, Table) else table_for(schema, request, request.rows, given)
-    require_time(table.size * _seconds_a_row(served.model, request))
+    require_time(table.size * effort.seconds_a_row(served.model, request))
     cells, warnings = served.model.read(
         table, request.date_order, bare_id_column(request, table, schema), counts_later=True
     )

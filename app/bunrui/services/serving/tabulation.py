@@ -1,13 +1,12 @@
 """A served model's answer for a whole file, written to another as it is made."""
 
-import asyncio
 import time
 from typing import NamedTuple
 
 import numpy as np
 
 from bunrui.calls import require_time
-from bunrui.data.row_ids import ids_of_rows
+from bunrui.data.row_ids import has_ids, ids_of_rows
 from bunrui.data.shelf import Shelved, whole
 from bunrui.data.sources import table_for
 from bunrui.data.table import Upload
@@ -44,14 +43,14 @@ class Tabulation(NamedTuple):
         table = table_for(model.schema, request, None, upload, in_pieces=True)
         require_time(table.size * seconds_a_row)
         scoring, given, texts = FileScoring(model, request, table), None, None
-        if request.ids is not None or request.id_column is not None:
+        if has_ids(request):
             (given, texts), need = ids_of_rows(request, table), need._replace(probabilities=True)
         shares: list[tuple[slice, Array | Shelved]] = []
         counts: Array = np.zeros(1, np.int64)
         chosen = np.empty(table.size * bool(texts or served.rival), np.intp)
         for rows, cells, outputs, answer in scoring.pieces(need, shows_rows):
             into.write(about | answer | ({"ids": given[rows]} if given else {}))
-            counts = counts + counts_of(served, cells, outputs["chosen"], goes_on=rows.start > 0)
+            counts = counts + counts_of(served, cells, outputs["chosen"], int(rows.start == 0))
             if len(chosen):
                 chosen[rows] = outputs["chosen"]
             if texts:
@@ -73,10 +72,9 @@ class Tabulation(NamedTuple):
         chosen: Array,
         shares: list[tuple[slice, Array | Shelved]],
     ) -> bool:
-        key = served.name, served.version, served.rival.version if served.rival else 0
         classes, kept = len(served.model.classes), True
         for rows, flat in shares:
             own = whole(flat).reshape(-1, classes)
-            kept &= self.keeper.note(key, ids[rows], at_us, chosen[rows], own)
-            asyncio.run(self.keeper.caught_up(len(own)))
+            kept &= self.keeper.note(served.key, ids[rows], at_us, chosen[rows], own)
+            self.keeper.catch_up(len(own))
         return kept

@@ -13,7 +13,7 @@ from bunrui.services.monitoring import Monitor
 from bunrui.services.serving.cache import Served
 
 FLUSH_SECONDS = 1.0
-_MOST_WAITING_CELLS = 4_000_000
+_MOST_WAITING_CELLS, _CELLS_BINNED_ALONE = 4_000_000, 40_000
 _CELLS_A_REQUEST, _CELLS_A_TEXT = 50, 500
 _HOURS_HELD = 24
 """In a longer outage the oldest hours are added together, so the memory has a bound."""
@@ -27,17 +27,18 @@ class _Tally:
         self.histograms, self.classes = served.model.histograms, len(served.model.classes)
         schema = served.model.schema
         self.width = 1 + len(schema.names) + _CELLS_A_TEXT * len(schema.of_type("text"))
-        self.cells = 0
+        self.cells = self.requests = 0
         # Not a list of Cells: thousands of waiting tuples would set off full garbage collections.
         self.fields: tuple[list[Any], ...] = [], [], []
         self.chosen: list[Array] = []
 
-    def add(self, cells: Cells, chosen: Array) -> None:
+    def add(self, cells: Cells, chosen: Array, requests: int) -> None:
         numbers, codes, texts = self.fields
         numbers.append(cells.numbers)
         codes.append(cells.codes)
         texts.append(cells.texts)
         self.chosen.append(chosen)
+        self.requests += requests
         self.cells += _CELLS_A_REQUEST + len(chosen) * self.width
 
     def counts(self) -> Array:
@@ -46,14 +47,13 @@ class _Tally:
         bins = np.empty(0, np.int64)
         if self.histograms is not None and self.histograms.names:
             bins = self.histograms.count(Cells.stacked(*self.fields)).ravel()
-        return np.concatenate([[labels.sum(), len(self.chosen)], labels, bins])
+        return np.concatenate([[labels.sum(), self.requests], labels, bins])
 
 
-def counts_of(served: Served, cells: Cells, chosen: Array, goes_on: bool) -> Array:
-    """For `absorb`. A run of rows that `goes_on` from another is no new request."""
-    (tally := _Tally(served)).add(cells, chosen)
-    (counts := tally.counts())[1] -= goes_on
-    return counts
+def counts_of(served: Served, cells: Cells, chosen: Array, requests: int) -> Array:
+    """For `absorb`."""
+    (tally := _Tally(served)).add(cells, chosen, requests)
+    return tally.counts()
 
 
 class Traffic:
@@ -64,18 +64,18 @@ class Traffic:
         self._unwritten: dict[tuple[str, int, int], Array] = {}
         self._noting, self._flushing = threading.Lock(), threading.Lock()
 
-    def note(self, served: Served, cells: Cells, chosen: Array) -> None:
-        """Every row is binned: at the next flush, or here if too many would wait for it."""
+    def note(self, served: Served, cells: Cells, chosen: Array, requests: int = 1) -> None:
+        """Every row is binned: at the next flush, or here if there are many."""
         key = served.name, served.version
         with self._noting:
             tally = self._tallies.get(key) or self._tallies.setdefault(key, _Tally(served))
-            if len(chosen) * tally.width < _MOST_WAITING_CELLS:
-                tally.add(cells, chosen)
+            if len(chosen) * tally.width < _CELLS_BINNED_ALONE:
+                tally.add(cells, chosen, requests)
                 if tally.cells < _MOST_WAITING_CELLS:
                     return
                 del self._tallies[key]
-            else:  # alone, as joining it to others would copy it
-                (tally := _Tally(served)).add(cells, chosen)
+            else:  # joining them to others would only copy them
+                (tally := _Tally(served)).add(cells, chosen, requests)
         self.absorb({key: tally.counts()})
 
     def absorb(self, counted: dict[tuple[str, int], Array]) -> None:

@@ -37,6 +37,7 @@ class Trainer:
         self.queue, self.dispatcher, self.datasets = queue, dispatcher, datasets
         self.models, self.access = models, access
         self._following = Following(self._get_all, queue.changed)
+        self._last_announced: str | None = None
 
     def submit(
         self, request: TrainRequest, source: bytes, upload: Draft | None, key: str | None = None
@@ -103,8 +104,10 @@ class Trainer:
 
         Its commit may have been another host's, or one that is not yet announced.
         """
-        if job.model and job.finished_at and time.time() - job.finished_at.timestamp() < 5:
+        is_fresh = job.finished_at and time.time() - job.finished_at.timestamp() < 5
+        if job.model and is_fresh and job.id != self._last_announced:
             self.models.watch.storage.signals.models.announce()
+            self._last_announced = job.id
         return job
 
     async def follow(self, job_id: str, seconds: float) -> AsyncIterator[JobInfo]:
