@@ -62,10 +62,13 @@ def _method(bench, algorithm, rows):
     learner, peer = LEARNERS[algorithm], PEERS.get(algorithm)
     is_paired = issubclass(learner, PairedProjection)
     fields = {"paired_columns": _SECOND_VIEW, "ignore": ["label"]} if is_paired else {}
+    width = None
+    if algorithm == "smoothing_spline":  # of one column against another
+        width, fields = 1, {"target": "n10", "ignore": [*bench.table(rows).drop(columns=["n10", "n3"])]}
 
     def arrays(table):
         wanted = table[_SECOND_VIEW].to_numpy() if is_paired else table["label"].factorize()[0]
-        return peer_encoder().fit_transform(table), wanted
+        return peer_encoder().fit_transform(table)[:, :width], wanted
 
     ready, beside = arrays(bench.table(rows)), {}
     if peer is not None:

@@ -29,12 +29,18 @@ def read_only(rows: Array, dtype: DTypeLike) -> Array:
     return view
 
 
+def _taken(rows: Matrix, places: Array) -> Matrix:
+    """`take` is the quicker, but would first copy all of a matrix that lies by columns."""
+    is_plain = isinstance(rows, np.ndarray) and rows.flags.c_contiguous
+    return rows.take(places, axis=0) if is_plain else rows[places]
+
+
 def paired_squared_distances(x: Matrix, y: Matrix, in_x: Array, in_y: Array) -> Array:
     """‖x[in_x[i]] − y[in_y[i]]‖², from the differences themselves."""
     width = 1 + y.nnz // y.shape[0] if is_sparse(y) else y.shape[1]
     distances = np.empty(len(in_x))
-    for part in batches(len(in_x), width, CACHE_CELLS):
-        distances[part] = squared_norms(x[in_x[part]] - y[in_y[part]])
+    for part in batches(len(in_x), width, CACHE_CELLS // 4):
+        distances[part] = squared_norms(_taken(x, in_x[part]) - _taken(y, in_y[part]))
     return distances
 
 

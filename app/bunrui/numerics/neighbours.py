@@ -145,7 +145,8 @@ def _not_above(tile: Array, minima: Array, limit: Array) -> tuple[Array, Array]:
 
 
 def nearest(query: Array, row: Array, distance: Array, k: int) -> Neighbours:
-    order = np.lexsort((distance, query))
+    order = np.argsort(distance)  # and then a radix sort, which together beat lexsort
+    order = order[np.argsort(query[order].astype(np.min_scalar_type(query.max())), kind="stable")]
     query, row, distance = query[order], row[order], distance[order]
     counts = np.bincount(query)
     kth = distance[np.cumsum(counts) - counts + k - 1][query]

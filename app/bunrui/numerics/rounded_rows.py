@@ -39,9 +39,9 @@ class RoundedRows:
         self._order = np.argsort(facts[2])
         places = np.pad(self._order, (0, -self.size % PANEL), "edge").reshape(-1, PANEL)
         steps, lengths, keys = facts / self._unit
-        self._spans = keys[places[:, [0, -1]]].copy()
+        self._spans = keys.take(places[:, [0, -1]])
         norms = (1 - _FLOAT32_ERROR) * lengths**2
-        self._terms = np.stack([steps[places], norms[places]], axis=1, dtype=np.float32)
+        self._terms = np.stack([steps.take(places), norms.take(places)], axis=1, dtype=np.float32)
         self._panels = _aligned((len(places), pairs.shape[1], PANEL))
 
         def fill(part: slice) -> None:
@@ -92,8 +92,9 @@ class RoundedRows:
             if count <= room:
                 break
             room = count
-        query, place = found[:count][~(bounds[:count] > limits[found[:count, 0]])].T
-        return query, self._order[place]
+        query, place = found[:count].T
+        kept = np.flatnonzero(~(bounds[:count] > limits.take(query)))
+        return query.take(kept), self._order.take(place.take(kept))
 
     def _margins(self, lengths: Array, tie: float) -> tuple[float, Array]:
         """With b the k-th bound, radius = √(b + m₀) · stretch + m₁, and limit = radius² − m₂.
