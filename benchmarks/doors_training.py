@@ -62,6 +62,9 @@ def _method(bench, algorithm, rows):
     learner, peer = LEARNERS[algorithm], PEERS.get(algorithm)
     is_paired = issubclass(learner, PairedProjection)
     fields = {"paired_columns": _SECOND_VIEW, "ignore": ["label"]} if is_paired else {}
+    width = 1 if algorithm == "smoothing_spline" else None
+    if width:
+        fields["ignore"] = [*bench.table(rows).columns.drop(["n3", *_SECOND_VIEW])]
     width = None
     if algorithm == "smoothing_spline":  # of one column against another
         width, fields = 1, {"target": "n10", "ignore": [*bench.table(rows).drop(columns=["n10", "n3"])]}

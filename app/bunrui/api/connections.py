@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable
+from math import inf
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -28,7 +29,7 @@ class _Corked:
         if self._head is None:
             self._head = data
         else:
-            self._transport.writelines((self._head, data))
+            self._transport.write(self._head + data)
             self._head = b""
 
     def __getattr__(self, name: str) -> Any:
@@ -36,13 +37,14 @@ class _Corked:
 
 
 class ImpatientProtocol(HttpToolsProtocol):
-    """uvicorn itself only times the pause between two requests."""
+    """uvicorn itself only times the pause between two requests, with a new timer for each."""
 
     def __init__(self, *arguments: Any, stall_seconds: float, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._stall_seconds = stall_seconds
         self._received = self._in_head = self._drains = 0
         self._last_seen: tuple[object, int] | None = None
+        self._idle_since = inf
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -53,7 +55,7 @@ class ImpatientProtocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._in_head += len(data)
+        self._in_head, self._idle_since = self._in_head + len(data), inf
         super().data_received(data)
         if self._in_head > _LONGEST_HEAD:
             self.send_400_response("The request's head is too long.")
@@ -68,6 +70,13 @@ class ImpatientProtocol(HttpToolsProtocol):
         if self.scope["method"] == "POST" and not self.expect_100_continue and self.cycle:
             self.cycle.transport = _Corked(self.transport)  # type: ignore[assignment]
 
+    def on_response_complete(self) -> None:
+        if self.pipeline:
+            return super().on_response_complete()
+        self.server_state.total_requests += 1
+        self._idle_since = self.loop.time()
+        return self.flow.resume_reading()
+
     def resume_writing(self) -> None:
         self._drains += 1
         super().resume_writing()
@@ -78,8 +87,7 @@ class ImpatientProtocol(HttpToolsProtocol):
         if unsent := self.transport.get_write_buffer_size():
             return (cycle, self._drains), unsent
         if cycle is None or cycle.response_complete:
-            is_idle = self.timeout_keep_alive_task is not None
-            return None if is_idle else ((cycle, "head"), self._received)
+            return None if self._idle_since < inf else ((cycle, "head"), self._received)
         is_ours = self.flow.read_paused or cycle.waiting_for_100_continue or not cycle.more_body
         return None if is_ours else ((cycle, "body"), self._received)
 
@@ -88,6 +96,8 @@ class ImpatientProtocol(HttpToolsProtocol):
         if before and now and before[0] == now[0] and abs(now[1] - before[1]) < _LEAST_BYTES:
             return self.transport.abort()
         self._last_seen = now
+        if self.loop.time() - self._idle_since >= self.timeout_keep_alive:
+            self.transport.close()  # once what is unsent has gone, so that is still watched
         self._next_check = self.loop.call_later(self._stall_seconds, self._check)
         return None
 

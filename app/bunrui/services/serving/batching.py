@@ -1,7 +1,7 @@
-"""Does together the small requests that come in the same turn of the event loop.
+"""Does together the small requests that are in the event loop at once.
 
 One row costs nearly as much as sixteen, because the time goes into calling NumPy. No request waits
-for others: a lone one is done alone, at the end of its own turn.
+for others to come, only a turn of the loop, which lets in those that have just been read.
 """
 
 import asyncio
@@ -22,7 +22,7 @@ class Batcher(Generic[Item, Result]):
         loop = asyncio.get_running_loop()
         if key not in self._waiting:
             self._waiting[key] = []
-            loop.call_soon(lambda: self._finish(self._waiting.pop(key)))
+            loop.call_soon(loop.call_soon, lambda: self._finish(self._waiting.pop(key)))
         self._waiting[key].append((item, future := loop.create_future()))
         return future
 
