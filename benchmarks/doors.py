@@ -68,8 +68,9 @@ def trials_of(feature, rows, doors, meter, bare_start):
 
 def outgrowing(small, large, power):
     """Which of time and memory grew faster than the work."""
-    each = zip(("time", "memory"), small, large, _NOISE, strict=True)
-    return [name for name, was, now, noise in each if now > _SLACK * 10**power * max(was, noise)]
+    allowed = 10**power, 10 ** max(power, 1)  # a budget holds the time still, but not the rows
+    each = zip(("time", "memory"), small, large, _NOISE, allowed, strict=True)
+    return [name for name, was, now, noise, most in each if now > _SLACK * most * max(was, noise)]
 
 
 def _both(values):

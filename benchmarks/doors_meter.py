@@ -15,7 +15,7 @@ import psutil
 
 from benchmarks.measure import Sample, peak_megabytes
 
-_REPEAT_FOR, _MOST_RUNS = 0.25, 5
+_REPEAT_FOR, _MOST_RUNS = 1.0, 5
 _NOTE_PEAK = (
     "import atexit; "
     "atexit.register(lambda: open({!r}, 'w').write(open('/proc/self/status').read()))\n"
@@ -39,7 +39,7 @@ class Meter:
         assert ended.returncode == 0, ended.stderr
 
     def cost(self, action, repeats=True):
-        """The median time, and the first run's memory, which later runs would find free."""
+        """The least time, and the first run's memory, which later runs would find free."""
         self.status.unlink(missing_ok=True)
         gc.collect(1)
         ctypes.CDLL(None).malloc_trim(0)
@@ -50,7 +50,7 @@ class Meter:
         added += peak_megabytes(self.status) if self.status.exists() else 0
         while repeats and sum(times) < _REPEAT_FOR and len(times) < _MOST_RUNS:
             times.append(self._seconds(action, pids))
-        return Cost(times.median, max(added, 0.0))
+        return Cost(min(times), max(added, 0.0))
 
     def _seconds(self, action, pids):
         if not self.by_processor:

@@ -65,9 +65,6 @@ def _method(bench, algorithm, rows):
     width = 1 if algorithm == "smoothing_spline" else None
     if width:
         fields["ignore"] = [*bench.table(rows).columns.drop(["n3", *_SECOND_VIEW])]
-    width = None
-    if algorithm == "smoothing_spline":  # of one column against another
-        width, fields = 1, {"target": "n10", "ignore": [*bench.table(rows).drop(columns=["n10", "n3"])]}
 
     def arrays(table):
         wanted = table[_SECOND_VIEW].to_numpy() if is_paired else table["label"].factorize()[0]

@@ -9,11 +9,10 @@ from urllib.parse import urlsplit
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bunrui import defaults
 from bunrui.schemas.fields import Name
 from bunrui.schemas.outcomes import MOST_DAYS
 
-ENV_PREFIX = "BUNRUI_"
-_DEFAULT_PORT = 8000
 _SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://.+:\d+")
 _PLAIN_PATH = re.compile(r"(/(?!\.\.?(/|$))[A-Za-z0-9._~@:+=-]+)*")
 _OWN_PATHS = re.compile(
@@ -23,12 +22,12 @@ _OWN_PATHS = re.compile(
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix=defaults.ENV_PREFIX, env_ignore_empty=True)
 
-    host: str = "127.0.0.1"
-    port: int = Field(_DEFAULT_PORT, ge=0, le=65535)
-    workers: int = Field(1, ge=1, le=256)
-    data_dir: Path = Path("models")
+    host: str = defaults.HOST
+    port: int = Field(defaults.PORT, ge=0, le=65535)
+    workers: int = Field(defaults.WORKERS, ge=1, le=256)
+    data_dir: Path = defaults.DATA_DIR
     demo: bool = False
     api_key: SecretStr | None = None
     allowed_hosts: Annotated[list[str], NoDecode] = []
@@ -73,7 +72,7 @@ class Settings(BaseSettings):
     @classmethod
     def _ignore_service_link(cls, port: Any) -> Any:
         """Kubernetes sets BUNRUI_PORT to the address of any Service named `bunrui`."""
-        return _DEFAULT_PORT if _SERVICE_LINK.fullmatch(str(port)) else port
+        return defaults.PORT if _SERVICE_LINK.fullmatch(str(port)) else port
 
     @field_validator("root_path")
     @classmethod

@@ -14,7 +14,6 @@ import typer
 
 from bunrui.cli.options import settings_from
 from bunrui.errors import InputError, needs_extra
-from bunrui.settings import is_loopback
 
 commands = typer.Typer(help="Run the parts of a Dask cluster.", no_args_is_help=True)
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -44,6 +43,8 @@ def worker(context: typer.Context) -> None:
 
 
 def _address_and_options() -> tuple[str, list[str]]:
+    from bunrui.settings import is_loopback
+
     settings = settings_from()
     if settings.dask_address is None:
         raise InputError("Set BUNRUI_DASK_ADDRESS to the scheduler's address.")

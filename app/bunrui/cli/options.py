@@ -10,30 +10,32 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 from pydantic import ValidationError
 
-from bunrui import calls
+from bunrui import calls, defaults
 from bunrui.errors import NotFoundError
 from bunrui.schemas.findings import invalid
-from bunrui.settings import ENV_PREFIX, Settings
 
 if TYPE_CHECKING:
     from bunrui.registry.storage import Storage
+    from bunrui.settings import Settings
 
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 
 
-def setting(name: str, text: str) -> Any:
-    return typer.Option(help=text, show_default=str(Settings.model_fields[name].default))
+def setting(default: object, text: str) -> Any:
+    return typer.Option(help=text, show_default=str(default))
 
 
-DataDir: TypeAlias = Annotated[Path | None, setting("data_dir", "Where models are kept.")]
+DataDir: TypeAlias = Annotated[Path | None, setting(defaults.DATA_DIR, "Where models are kept.")]
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
-def settings_from(**options: object) -> Settings:
+def settings_from(**options: object) -> "Settings":
+    from bunrui.settings import Settings
+
     # Workers are new processes, and the environment is how they get their settings.
     for name, value in options.items():
         if value is not None:
-            os.environ[ENV_PREFIX + name.upper()] = str(value)
+            os.environ[defaults.ENV_PREFIX + name.upper()] = str(value)
     # Serving and training spread over processes and threads of their own.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     try:
@@ -63,7 +65,7 @@ def act_as_this_user() -> None:
         calls.actor.set(f"cli:{getpass.getuser()}")
 
 
-def require_registry(settings: Settings) -> None:
+def require_registry(settings: "Settings") -> None:
     """A mistyped directory must not look like an empty registry."""
     from bunrui.registry.storage import REGISTRY_FILE
 

@@ -7,9 +7,6 @@ from pathlib import Path
 
 import typer
 from pydantic_core import to_json
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from bunrui.errors import StorageError
 
@@ -27,6 +24,10 @@ def plain(value: object) -> str:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=None, pad_edge=False)
     for name in columns:
         table.add_column(Text(plain(name)), overflow="fold")

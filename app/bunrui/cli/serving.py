@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from bunrui import defaults
 from bunrui.cli.options import DataDir, setting, settings_from
 
 commands = typer.Typer()
@@ -11,9 +12,11 @@ commands = typer.Typer()
 
 @commands.command(rich_help_panel="Operate")
 def serve(
-    host: Annotated[str | None, setting("host", "Beyond loopback, needs an API key.")] = None,
-    port: Annotated[int | None, setting("port", "The port to listen on.")] = None,
-    workers: Annotated[int | None, setting("workers", "How many API processes.")] = None,
+    host: Annotated[
+        str | None, setting(defaults.HOST, "Beyond loopback, needs an API key.")
+    ] = None,
+    port: Annotated[int | None, setting(defaults.PORT, "The port to listen on.")] = None,
+    workers: Annotated[int | None, setting(defaults.WORKERS, "How many API processes.")] = None,
     data_dir: DataDir = None,
     demo: Annotated[bool, typer.Option("--demo", help="First train a model `iris`.")] = False,
 ) -> None:

@@ -45,12 +45,12 @@ def plain_rows(data: Any) -> Any:
 
 def plain(value: Any) -> Any:
     """NaN, NaT and pandas' NA become None. JSON has no infinity, so one goes as text."""
-    if type(value) in _ALREADY_PLAIN:
+    if type(value) in _ALREADY_PLAIN or (type(value) is float and math.isfinite(value)):
         return value
     if isinstance(value, float):
         return _number(float(value))
     if isinstance(value, (dict, Mapping)):  # the abstract class alone is slow to ask
-        return {plain(key): plain(part) for key, part in value.items()}
+        return {key if type(key) is str else plain(key): plain(part) for key, part in value.items()}
     if hasattr(value, "dtype") and hasattr(value, "tolist"):
         kind = getattr(value.dtype, "kind", "O")
         if kind in "Mm" and not hasattr(value, "dt"):

@@ -91,13 +91,20 @@ def add_steps(
     rows: Array, nodes: Array, values: Array, firsts: Array, along: Array, into: Array
 ) -> None:
     """into[row, input] gains what each step changes the expected values by, times along[row]."""
+    places = np.empty(ROWS, np.uint32)
     for tree in range(len(firsts)):
-        for r in range(len(rows)):
-            place = tree
-            while nodes[place]["left"] != place:
-                node = nodes[place]
-                child = node["left"] + (rows[r, node["input"]] > node["cut"])
-                for output in range(values.shape[1]):
-                    change = np.float64(values[child, output]) - values[place, output]
-                    into[r, node["input"]] += change * along[r, firsts[tree] + output]
-                place = child
+        for start in range(0, len(rows), ROWS):
+            count, moved = min(ROWS, len(rows) - start), True
+            for at in range(count):
+                places[at] = tree
+            while moved:  # as in `_walk`; a row at its leaf gains 0
+                moved = False
+                for at in range(count):
+                    r, place = np.uint64(start + at), places[at]
+                    node = nodes[place]
+                    own = np.uint32(node["input"])
+                    places[at] = child = np.uint32(node["left"]) + (rows[r, own] > node["cut"])
+                    moved |= child != place
+                    for output in range(values.shape[1]):
+                        change = np.float64(values[child, output]) - values[place, output]
+                        into[r, own] += change * along[r, np.uint64(firsts[tree] + output)]
