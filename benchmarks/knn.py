@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
 from benchmarks import datasets
@@ -36,6 +37,12 @@ def problems():
         yield name, rows[kept], labels[kept] % 2, rows[asked]
 
 
+def has_no_tie(rows, queries):
+    """The peers give a tied last place to one row, and their float32 makes near ties real ones."""
+    distances = NearestNeighbors(n_neighbors=6).fit(rows).kneighbors(queries)[0] ** 2
+    return distances[:, 5] - distances[:, 4] > 1e-6 * (queries**2).sum(axis=1)
+
+
 def run():
     load_compiled_code()
     table = Table(
@@ -46,9 +53,9 @@ def run():
         ours, predicted = timed(lambda r=rows, y=labels, q=queries: Knn().fit(r, y).predict(q))
         peers = [ask("knn", peer, rows=rows, labels=labels, queries=queries) for peer in PEERS]
         ratio = min(peer["predict"].median for peer in peers) / ours.median
-        same = min(np.mean(predicted == peer["labels"]) for peer in peers)
+        clear = has_no_tie(rows, queries)
+        same = min(np.mean((predicted == peer["labels"])[clear]) for peer in peers)
         table.row(name, shape, ours, *(peer["predict"] for peer in peers), ratio, f"{same:.2%}")
         table.expect(ratio >= 1.5, f"1.5 × the best on {name}, {shape}")
-        # Real rows tie for the last place, which the peers give to one of them.
-        table.expect(same > (0.999 if name == "normal" else 0.99), f"the same labels on {name}")
+        table.expect(same > 0.999, f"the same labels on {name}")
     yield table

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ from tests.public_data import public
 from tests.server import Server, eventually, free_port
 
 KEY = {"Authorization": "Bearer benchmark"}
+ROUNDS = 5
 
 
 class Result(NamedTuple):
@@ -77,71 +78,85 @@ def _is_idle(process):
         return sum(sum(p.cpu_times()[:2]) for p in _family(process)) - before < 0.1
 
 
-def measure(contestant, port, expected):
-    """Its result, and whether it gave the expected labels in each form."""
-    origin, forms = f"http://127.0.0.1:{port}", [contestant.json, contestant.binary]
+class Started:
+    """A server that has answered, and given the expected labels in each form or not."""
 
-    def labels(form, rows):
+    def __init__(self, stack, contestant, port, expected):
+        self.port, self.origin = port, f"http://127.0.0.1:{port}"
+        self.http = stack.enter_context(
+            httpx.Client(base_url=self.origin, headers=KEY, trust_env=False, timeout=60)
+        )
+        json, binary, began = contestant.json, contestant.binary, time.perf_counter()
+        self.process = stack.enter_context(running(contestant))
+        eventually(lambda: self._labels(json, ROWS[:1]))
+        self.start = time.perf_counter() - began
+        forms = filter(None, (json, binary))
+        self.agrees = all(self._labels(form, ROWS[:1000]) == expected for form in forms)
+        self.loads = [(json, 1, 16), (json, 1000, 2), (binary, 1000, 2)]
+        self.rates = [form and Sample() for form, _, _ in self.loads]
+        eventually(lambda: _is_idle(self.process))
+
+    def _labels(self, form, rows):
+        assert self.process.status() != psutil.STATUS_ZOMBIE, "it exited"
         content, headers = form.request(rows)
         with suppress(httpx.HTTPError):
-            response = http.post(form.path, content=content, headers=headers)
+            response = self.http.post(form.path, content=content, headers=headers)
             assert response.status_code != 500, response.text
             return form.labels(response.raise_for_status())
 
-    def has_started():
-        assert process.status() != psutil.STATUS_ZOMBIE, "it exited"
-        return labels(contestant.json, ROWS[:1])
+    def take_turn(self, kind):
+        form, rows, connections = self.loads[kind]
+        if form is not None:
+            content, headers = form.request(ROWS[:rows])
+            asked = self.origin + form.path, content, KEY | headers, connections
+            self.rates[kind] += load(*asked, seconds=2, runs=1)[0]
+            time.sleep(0.3)  # for the requests that wrk left behind
 
-    def rate(form, rows, connections):
-        content, headers = form.request(ROWS[:rows])
-        return load(origin + form.path, content, KEY | headers, connections, seconds=1)[0]
+    def result(self):
+        megabytes = {p: p.memory_info().rss / 2**20 for p in _family(self.process)}
+        listening = [
+            size
+            for process, size in megabytes.items()
+            if any(made.laddr.port == self.port for made in process.net_connections("tcp"))
+        ]
+        return Result(*self.rates, self.start, max(listening), sum(megabytes.values()))
 
-    with httpx.Client(base_url=origin, headers=KEY, trust_env=False, timeout=60) as http:
-        started = time.perf_counter()
-        with running(contestant) as process:
-            eventually(has_started)
-            start = time.perf_counter() - started
-            agrees = all(labels(form, ROWS) == expected for form in forms if form)
-            eventually(lambda: _is_idle(process))
-            rates = [
-                rate(contestant.json, 1, 16),
-                *(form and rate(form, 1000, 2) for form in forms),
-            ]
-            megabytes = {p: p.memory_info().rss / 2**20 for p in _family(process)}
-            listening = [
-                p for p in megabytes if any(c.laddr.port == port for c in p.net_connections("tcp"))
-            ]
-    return Result(
-        *rates, start, max(map(megabytes.get, listening)), sum(megabytes.values())
-    ), agrees
+
+def in_turns(servers):
+    """A shared machine's speed drifts, so that only figures taken close together compare."""
+    for kind in range(3):
+        for _ in range(ROUNDS):
+            for server in servers.values():
+                server.take_turn(kind)
+    return {name: server.result() for name, server in servers.items()}
 
 
 def beside_peers(root, kind, peers):
     model, model_file, data_dir = MODELS[kind], str(root / f"{kind}.joblib"), root / kind
     estimator = model.estimator.fit(model.rows, model.labels)
     joblib.dump(estimator, model_file)
-    expected, unseen = estimator.predict(ROWS).tolist(), unseen_rows()
+    expected, unseen = estimator.predict(ROWS[:1000]).tolist(), unseen_rows()
     rates = "1 row (req/s)", "1,000 rows, JSON (req/s)", "1,000 rows, binary (req/s)"
     costs = "Start (s)", "Serving process (MB)", "All processes (MB)"
-    table, results = Table(f"Serving {model.title}", "Server", *rates, *costs), {}
+    table = Table(f"Serving {model.title}", "Server", *rates, *costs)
     with Server(data_dir) as server:
         server.train("digits", rows=model.rows, labels=model.labels, **model.fields)
         ours = server.predict("digits", rows=unseen)["labels"]
     if kind == "trees":  # between classes, our SVM goes by the worst duel and theirs by votes
         table.expect(ours == estimator.predict(unseen).tolist(), "the same trees as the peers'")
 
-    def enter(name, contestant, port):
-        results[name], agrees = measure(contestant, port, expected)
-        table.row(name, *("" if cell is None else cell for cell in results[name]))
-        table.expect(agrees, f"the same labels from {name}")
-
-    enter("Bunrui", bunrui(data_dir, port := free_port()), port)
-    for name, prepare, _ in (entry for entry in peers if kind in entry.models):
-        port, directory = free_port(), Path(tempfile.mkdtemp(dir=root))
-        try:
-            enter(name, prepare(directory, model_file, port), port)
-        except (subprocess.CalledProcessError, AssertionError) as error:
-            table.expect(False, f"{name} did not run: {error}")
+    with ExitStack() as stack:
+        servers = {"Bunrui": Started(stack, bunrui(data_dir, port := free_port()), port, expected)}
+        for name, prepare, _ in (entry for entry in peers if kind in entry.models):
+            port, directory = free_port(), Path(tempfile.mkdtemp(dir=root))
+            try:
+                servers[name] = Started(stack, prepare(directory, model_file, port), port, expected)
+            except (subprocess.CalledProcessError, AssertionError) as error:
+                table.expect(False, f"{name} did not run: {error}")
+        results = in_turns(servers)
+    for name, result in results.items():
+        table.row(name, *("" if cell is None else cell for cell in result))
+        table.expect(servers[name].agrees, f"the same labels from {name}")
     if len(results) > 1:
         compare(table, kind, results.pop("Bunrui"), results)
     return table

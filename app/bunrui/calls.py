@@ -22,6 +22,6 @@ def require_time(seconds: float) -> None:
         raise TooLongHereError("This needs a lane for longer work.")
 
 
-def require_few(items: int) -> None:
+def require_few(items: float) -> None:
     if items > most_items.get():
         raise TooLongHereError("This needs a lane for larger requests.")

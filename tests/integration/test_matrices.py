@@ -17,10 +17,10 @@ def test_the_matrix_is_what_the_standard_parser_reads():
     cells = "0, -0.0, 1e-400, 1E3, 0.1, 9007199254740991, 2.2250738585072011e-308, -7"
     fields = '"model": "a[\\"\\u00e9", "include": ["scores"], "threshold": 1.0, "version": null'
     body = f'\n{{{fields}, "rows": [ {f"[{cells}] ," * 500} [{cells}]]}}'
-    others, matrix = split_matrix(body.encode())
+    others, table = split_matrix(body.encode())
     expected = json.loads(body)
-    assert matrix.tolist() == expected.pop("rows")
-    assert repr(json.loads(others)) == repr(expected)
+    assert table.columns.T.tolist() == expected["rows"]
+    assert repr(json.loads(others)) == repr(expected | {"rows": None})
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_the_matrix_is_what_the_standard_parser_reads():
         *("[1]", "[1, 2, 3]", "[1], [1, 2, 3]", "1, 2", "[1, [2]]", "[[], [1, 2]]", "[]", "{}"),
         *("[1, null]", "[1, true]", '[1, "2"]', "[1, NaN]", "[1, 1e999]", "[1, 9007199254740993]"),
         *("[1, 2],", "[1, 02]", f"[1, {10**30}]", '[1, 2]], "rows": [[1, 2]'),
-        *('[1, [2]]], "model": "\\u005b", "keep": [', '[1, 2]], "keep": [], "keep": ['),
+        *("[1, false]", "[[1, 2], [3, 4]]", '{"a": 1}'),
     ],
 )
 def test_anything_else_is_left_to_the_full_rules(last):

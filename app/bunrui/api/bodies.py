@@ -18,7 +18,6 @@ from bunrui.api.body_stream import ARROW_TYPES, Limit, Sent, body_pieces, media_
 from bunrui.api.json_matrix import split_matrix
 from bunrui.api.problems import HttpError
 from bunrui.calls import require_few
-from bunrui.data.array_table import ArrayTable
 from bunrui.data.shelf import Nameless
 from bunrui.data.table import Table, Upload
 from bunrui.errors import InputError, quote, shorten, writing_in
@@ -73,9 +72,10 @@ async def to_score(sent: Sent, model: type[Model]) -> tuple[Model, Upload | Tabl
         return request, Nameless(sent.file) if sent.file else sent.content
     if kind != _FORM:
         _require_json(kind)
-        if (found := split_matrix(body := sent.whole())) is None:
-            return validated(model, body), None
-        return validated(model, found[0]), ArrayTable(found[1].T)
+        if found := split_matrix(body := sent.whole()):
+            with suppress(InputError):  # which must give its place in the whole body
+                return validated(model, found[0]), found[1]
+        return validated(model, body), None
     if sent.file is None:
         return await _form_in_memory(sent, model, any_files=False)
     with writing_in("temporary directory"), tempfile.TemporaryFile() as file:

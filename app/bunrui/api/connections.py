@@ -71,7 +71,7 @@ class ImpatientProtocol(HttpToolsProtocol):
             self.cycle.transport = _Corked(self.transport)  # type: ignore[assignment]
 
     def on_response_complete(self) -> None:
-        if self.pipeline:
+        if self.pipeline or self.transport.is_closing():
             return super().on_response_complete()
         self.server_state.total_requests += 1
         self._idle_since = self.loop.time()

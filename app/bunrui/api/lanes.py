@@ -30,7 +30,7 @@ Handler: TypeAlias = Callable[Concatenate[Services, Sent, ...], Awaitable[Result
 """At the top of its module, where another process can find it."""
 
 _SMALL_BYTES, _SMALL_SECONDS = 32 << 10, 0.02
-_MATRIX_BYTES, _MATRIX_SECONDS, _MATRICES_AT_ONCE = 1 << 20, 0.1, 2
+_MATRIX_BYTES, _MATRIX_SECONDS, _MATRICES_AT_ONCE = 512 << 10, 0.1, 2
 _BATCH_BYTES, _BATCH_SECONDS, _MOST_BATCHES = LARGEST_IN_MEMORY, 1.0, 256
 _COMPRESSION = 30
 
@@ -65,7 +65,7 @@ class Lanes:
         predicts: bool = False,
         stores: bool = False,
         reads_file: bool = True,
-        may_be_matrix: bool = False,
+        may_be_matrix: Callable[[Sent], bool] | None = None,
     ) -> Result:
         """`heavy` work is so whatever its body. What `stores` goes on if its caller leaves."""
         sent = await self.intake.receive(request, limit, self._admit)
@@ -77,7 +77,7 @@ class Lanes:
                     return await handler(self.services, sent, *arguments)
                 except calls.TooLongHereError:
                     pass
-            elif may_be_matrix and weight <= _MATRIX_BYTES and self._matrices < _MATRICES_AT_ONCE:
+            elif may_be_matrix and self._has_room_for(weight) and may_be_matrix(sent):
                 with suppress(calls.TooLongHereError):
                     return await self._as_matrix(handler, sent, arguments)
             try:
@@ -91,6 +91,9 @@ class Lanes:
             return await handler(self.services, sent, *arguments)
         finally:
             self.intake.release(sent)
+
+    def _has_room_for(self, weight: float) -> bool:
+        return weight <= _MATRIX_BYTES and self._matrices < _MATRICES_AT_ONCE
 
     async def _as_matrix(
         self, handler: Handler[Result], sent: Sent, arguments: tuple[Any, ...]

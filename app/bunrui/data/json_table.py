@@ -88,9 +88,14 @@ class _NumberVectors(VectorTable):
 
     def plain_numbers(self, positions: Sequence[int], usual: DecimalMark | None = None) -> Array:
         if (matrix := self._matrix) is None:
-            cells = bytearray().join(starmap(_packer(self.width), self.rows))
-            matrix = self._matrix = np.ndarray((self.size, self.width), float, cells)
+            matrix = self._matrix = packed(self.rows)
         return matrix if positions == range(self.width) else matrix.take(positions, axis=1)
+
+
+def packed(rows: list[Any]) -> Array:
+    """Of lists of numbers, all of one length."""
+    cells = bytearray().join(starmap(_packer(width := len(rows[0])), rows))
+    return np.ndarray((len(rows), width), float, cells)
 
 
 @lru_cache(64)

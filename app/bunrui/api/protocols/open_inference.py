@@ -137,7 +137,7 @@ async def _in_lane(lanes: Lanes, request: Request, name: str, version: str | Non
         limit=limit,
         predicts=True,
         reads_file=False,
-        may_be_matrix=True,
+        may_be_matrix=lambda _: declared is not None,
     )
 
 

@@ -30,8 +30,7 @@ def add_prediction_routes(root: APIRouter, guards: Sequence[params.Depends], lan
 
     async def predict(request: Request) -> Response:
         """Label new rows with a trained model."""
-        in_json = media_type(request) == b"application/json" and wanted_format(request) is None
-        return await lanes.run(_predict, request, predicts=True, may_be_matrix=in_json)
+        return await lanes.run(_predict, request, predicts=True, may_be_matrix=_is_all_json)
 
     async def transform(request: Request) -> Response:
         """Project new rows."""
@@ -73,6 +72,10 @@ def add_prediction_routes(root: APIRouter, guards: Sequence[params.Depends], lan
             openapi_extra=body,
             route_class_override=DirectRoute,
         )
+
+
+def _is_all_json(sent: Sent) -> bool:
+    return media_type(sent) == b"application/json" and wanted_format(sent) is None
 
 
 async def _predict(services: Services, sent: Sent) -> Response:

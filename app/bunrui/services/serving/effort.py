@@ -1,5 +1,7 @@
 """Guesses of what a prediction takes, which choose where it runs."""
 
+from math import inf
+
 from bunrui.data.table import Given, Upload
 from bunrui.model.model import Model
 from bunrui.schemas.prediction import ModelRequest, PredictRequest
@@ -32,9 +34,11 @@ def seconds_a_row(model: Model, request: ModelRequest) -> float:
     return seconds if _asks_little(request) else max(10 * seconds, 2e-4)
 
 
-def items_a_row(model: Model, request: PredictRequest, width: int) -> int:
+def items_a_row(model: Model, request: PredictRequest, width: int) -> float:
     """The cells of a matrix and of its answer that are not handled in bulk."""
-    in_bulk = model.schema.takes_a_matrix and _asks_little(request) and not request.keep
+    if not _asks_little(request):
+        return inf
+    in_bulk = model.schema.takes_a_matrix and not request.keep
     return 1 + len(model.classes) * len(request.include) + (0 if in_bulk else width)
 
 
