@@ -34,7 +34,7 @@ PEERS = {
     "mlp": MLPClassifier(early_stopping=True),
     "logistic": LogisticRegression(),
     "boosted_trees": XGBClassifier(n_estimators=200, learning_rate=0.05, colsample_bytree=0.7),
-    "extra_trees": ExtraTreesClassifier(n_jobs=-1),
+    "extra_trees": ExtraTreesClassifier(max_features=0.4, n_jobs=-1),
     "pca": PCA(2),
     "kernel_pca": KernelPCA(2, kernel="rbf"),
     "cca": CCA(2),

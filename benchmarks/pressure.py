@@ -80,6 +80,7 @@ def heavy_callers():
     rows, labels = np.tile(ROWS.astype(int), (100, 1)), np.tile(LABELS, 100)
     labelled, reviews = csv(*rows.T, labels), b"review\n" + csv(texts(200_000, 2))
     document = json.dumps({"model": "digits", "rows": (rows[:120_000] / 1.0).tolist()}).encode()
+    matrix = json.dumps({"model": "digits", "rows": ROWS[:1000].tolist()}).encode()
     noisy = csv(*np.round(rows[:30_000] + np.random.default_rng(0).normal(0, 4, (30_000, 64))).T)
     json_type, names = {"Content-Type": "application/json"}, count()
 
@@ -105,6 +106,10 @@ def heavy_callers():
         f"JSON bodies of {len(document) / 2**20:.0f} MB": (
             2,
             lambda http: http.post("/predict", content=document, headers=json_type),
+        ),
+        "Matrices of 1,000 rows": (
+            4,
+            lambda http: http.post("/predict", content=matrix, headers=json_type),
         ),
         "Trainings of `auto`": (1, train),
         "Deletions": (1, delete),
