@@ -88,3 +88,23 @@ def test_merged_requests_are_counted_one_by_one(services, monkeypatch):
     counts = services.predictions.traffic.take()
     assert [table.size for table in tables] == [5, 6]
     assert [counts[name, 1][:2].tolist() for name in ("records", "vectors")] == [[5, 5], [6, 3]]
+
+
+@pytest.mark.parametrize("odd_ids", [["x"], ["id0"], ["x", "y"], [""]])
+def test_each_caller_has_its_own_ids_kept(services, monkeypatch, odd_ids):
+    def kept_by(ask):
+        kept = set()
+
+        def note(key, ids, at_us, labels, shares, pending):
+            kept.update(zip(ids, labels.tolist(), map(tuple, shares.round(9)), strict=True))
+            return True
+
+        monkeypatch.setattr(services.predictions.keeper, "note", note)
+        return ask(services, bodies), kept
+
+    bodies = [{"model": "vectors", "rows": [[7 * at, 1]], "ids": [f"id{at}"]} for at in range(5)]
+    bodies.insert(2, {"model": "vectors", "rows": [[20, 2]], "ids": odd_ids})
+    bodies.append({"model": "vectors", "rows": [[3, 3], [28, 0]], "ids": [1, 2]})
+    bodies.append({"model": "vectors", "rows": [[3, 3]]})
+    together, kept = kept_by(answers)
+    assert (together, kept) == kept_by(alone) and len(kept) >= 7

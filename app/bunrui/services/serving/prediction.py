@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +32,10 @@ from bunrui.services.serving.tabulation import Tabulation
 from bunrui.services.serving.traffic import Traffic
 
 _LOADERS = 16
+
+
+_Read: TypeAlias = tuple[Table, Cells, dict[str, Any]]
+"""The rows, and the part of the answer that does not depend on the model's output."""
 
 
 class _Call(NamedTuple):
@@ -88,8 +93,7 @@ class Predictions:
         call = _Call(served, request, given, shows_rows, need)
         try:
             if is_quick:
-                is_bare = not (keeps or request.keep or request.date_order or served.rival)
-                if is_bare and (layout := layout_of(request.rows)):
+                if _may_merge(served, request) and (layout := layout_of(request.rows)):
                     alike = served, need, request.min_probability, layout
                     return await self._merger.submit(alike, call)
                 return await self._batcher.submit((served[:3], need), call)
@@ -106,28 +110,36 @@ class Predictions:
             return answer | ({"max_reasons": request.max_reasons} if "reasons" in fields else {})
 
     def _answer_as_one(self, calls: list[_Call]) -> list[dict[str, Any]]:
-        """For calls that differ only in their rows, which are then read together too."""
-        served, request, _, shows_rows, need = calls[0]
-        model, parts = served.model, [call.request.rows or () for call in calls]
-        if len(calls) == 1 or (table := merged(model.schema, parts)) is None:
+        """For calls that differ only in their rows and ids, which are then read together too."""
+        first, parts = calls[0], [call.request.rows or () for call in calls]
+        if len(calls) == 1 or (table := merged(first.served.model.schema, parts)) is None:
             return self._answer(calls)
-        (_, cells, whole), remarks = _read(served, request, table), list[str]()
-        outputs = need.outputs(model, cells)
-        whole |= answer_fields(model, request, table, cells, outputs, remarks, shows_rows)
-        odd = rows_to_warn_of(cells).tolist() if whole["warnings"] else []
-        answers, end = [], 0
-        for call, rows in zip(calls, parts, strict=True):
-            span = slice(end, end := end + len(rows))
-            own = _read(*call[:3])[2]["warnings"] if any(odd[span]) else []
-            answers.append(answer := {**whole, "warnings": own + remarks})
-            for field in ("labels", *request.include):
+        request, fields = first.request, ["labels", *first.request.include]
+        if request.ids is not None:
+            ids = [one for call in calls for one in call.request.ids or ()]
+            request, fields = request.model_copy(update={"ids": ids}), [*fields, "ids"]
+        _, cells, about = _read(first.served, request, table)
+        odd = rows_to_warn_of(cells).tolist() if about["warnings"] else []
+        spans = [slice(*span) for span in pairwise(accumulate(map(len, parts), initial=0))]
+        warnings: list[list[str]] = [
+            _read(*call[:3])[2]["warnings"] if any(odd[span]) else []
+            for call, span in zip(calls, spans, strict=True)
+        ]
+        given: _Read = table, cells, about | {"warnings": []}
+        (whole,) = self._score([first._replace(request=request)], [given], len(calls))
+        answers = []
+        for span, own in zip(spans, warnings, strict=True):
+            answers.append(answer := {**whole, "warnings": own + whole["warnings"]})
+            for field in fields:
                 answer[field] = whole[field][span]
-        self.traffic.note(served, cells, outputs["chosen"], len(calls))
         return answers
 
     def _answer(self, calls: list[_Call]) -> list[dict[str, Any]]:
         """For calls that have one version and one need."""
-        model, given = calls[0].served.model, [_read(*call[:3]) for call in calls]
+        return self._score(calls, [_read(*call[:3]) for call in calls], len(calls))
+
+    def _score(self, calls: list[_Call], given: list[_Read], requests: int) -> list[dict[str, Any]]:
+        model = calls[0].served.model
         joined = Cells.joined([cells for _, cells, _ in given])
         ids = [
             ids_of_rows(call.request, table) if has_ids(call.request) else None
@@ -141,7 +153,7 @@ class Predictions:
                 model, call.request, table, cells, own, answer["warnings"], call.shows_rows
             )
         # Only now, as calls that fail together are made again one by one.
-        self.traffic.note(calls[0].served, joined, outputs["chosen"], len(calls))
+        self.traffic.note(calls[0].served, joined, outputs["chosen"], requests)
         now, pending = time.time_ns() // 1000, model.decision if "evidence" in outputs else None
         for call, (table, _, answer), own, own_ids in zip(calls, given, owns, ids, strict=True):
             served, chosen, texts = call.served, own["chosen"], None
@@ -194,6 +206,12 @@ def _check_request(served: Served, request: PredictRequest) -> None:
         raise InputError("Send ids or id_column, not both.", code="invalid_request")
 
 
+def _may_merge(served: Served, request: PredictRequest) -> bool:
+    if request.keep or request.date_order or served.rival or request.id_column is not None:
+        return False
+    return request.ids is None or len(request.ids) == len(request.rows or ())
+
+
 def _transform(served: Served, request: TransformRequest, given: Given) -> dict[str, Any]:
     model = served.model if request.view == 1 else served.model.paired
     if model is None:
@@ -215,10 +233,7 @@ def _of_no_rows(served: Served, request: ModelRequest, fields: Iterable[str]) ->
     return answer | {field: [] for field in fields} | ({"kept": kept} if request.keep else {})
 
 
-def _read(
-    served: Served, request: ModelRequest, given: Given
-) -> tuple[Table, Cells, dict[str, Any]]:
-    """The rows, and the part of the answer that does not depend on the model's output."""
+def _read(served: Served, request: ModelRequest, given: Given) -> _Read:
     schema = served.model.schema
     table = given if isinstance(given, Table) else table_for(schema, request, request.rows, given)
     require_time(table.size * effort.seconds_a_row(served.model, request))
