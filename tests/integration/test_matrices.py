@@ -1,6 +1,7 @@
 """Many rows of numbers are parsed straight into a matrix, and answered in the worker."""
 
 import json
+import time
 
 import numpy as np
 import psutil
@@ -64,6 +65,7 @@ def test_only_what_needs_python_for_each_cell_leaves_the_worker(tmp_path):
         tensor = {"name": "x", "shape": [6000, 2], "datatype": "FP64"}
         inputs = [tensor | {"parameters": {"binary_data_size": len(tail)}}]
         head = json.dumps({"inputs": inputs, "outputs": [{"name": "label"}]}).encode()
+        time.sleep(1)  # since the training's small body
         binary = server.http.post(
             "/v2/models/plain/infer",
             content=head + tail,

@@ -2,7 +2,8 @@
 
 Small requests stay in the API worker. The others go whole, with their bodies unparsed, to a lane
 of side processes, since a thread would still share the worker's interpreter. A matrix of numbers
-needs less of the interpreter than sending it there would, so a few of those stay too.
+needs less of the interpreter than sending it there would, so a few of those stay too, while no
+small request is about.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from functools import cache
 from math import inf
+from time import monotonic
 from typing import Any, Concatenate, NamedTuple, TypeAlias, TypeVar
 
 from starlette.requests import Request
@@ -31,6 +33,7 @@ Handler: TypeAlias = Callable[Concatenate[Services, Sent, ...], Awaitable[Result
 
 _SMALL_BYTES, _SMALL_SECONDS = 32 << 10, 0.02
 _MATRIX_BYTES, _MATRIX_SECONDS, _MATRICES_AT_ONCE = 512 << 10, 0.1, 2
+_QUIET_SECONDS = 1.0
 _BATCH_BYTES, _BATCH_SECONDS, _MOST_BATCHES = LARGEST_IN_MEMORY, 1.0, 256
 _COMPRESSION = 30
 
@@ -53,7 +56,7 @@ class Lanes:
         """With no `sides` all work is done here, which suits a command with one caller."""
         self.services, self.intake, self.sides = services, intake, sides
         self._own_seconds = _SMALL_SECONDS if sides else inf
-        self._matrices = 0
+        self._matrices, self._last_small = 0, -inf
 
     async def run(
         self,
@@ -72,6 +75,7 @@ class Lanes:
         try:
             weight = inf if heavy else _weight(sent) if reads_file else sent.size
             if weight <= _SMALL_BYTES or not self.sides:
+                self._last_small = monotonic()
                 calls.most_seconds.set(self._own_seconds)
                 try:
                     return await handler(self.services, sent, *arguments)
@@ -93,7 +97,8 @@ class Lanes:
             self.intake.release(sent)
 
     def _has_room_for(self, weight: float) -> bool:
-        return weight <= _MATRIX_BYTES and self._matrices < _MATRICES_AT_ONCE
+        is_quiet = monotonic() > self._last_small + _QUIET_SECONDS
+        return is_quiet and weight <= _MATRIX_BYTES and self._matrices < _MATRICES_AT_ONCE
 
     async def _as_matrix(
         self, handler: Handler[Result], sent: Sent, arguments: tuple[Any, ...]
