@@ -37,25 +37,29 @@ def problems():
         yield name, rows[kept], labels[kept] % 2, rows[asked]
 
 
-def has_no_tie(rows, queries):
-    """The peers give a tied last place to one row, and their float32 makes near ties real ones."""
-    distances = NearestNeighbors(n_neighbors=6).fit(rows).kneighbors(queries)[0] ** 2
-    return distances[:, 5] - distances[:, 4] > 1e-6 * (queries**2).sum(axis=1)
+def exact_votes(rows, labels, queries):
+    """By scikit-learn in float64, and where no tie is near: it gives a tied place to one row."""
+    distances, nearest = NearestNeighbors(n_neighbors=6).fit(rows).kneighbors(queries)
+    is_clear = distances[:, 5] ** 2 - distances[:, 4] ** 2 > 1e-6 * (queries**2).sum(axis=1)
+    return labels[nearest[:, :5]].sum(axis=1) > 2, is_clear
 
 
 def run():
     load_compiled_code()
+    exactness = "Exact labels", "The worse peer's"
     table = Table(
-        "k-NN (seconds)", "Data", "Rows × features", "Bunrui", *PEERS, "× the best", "Same labels"
+        "k-NN (seconds)", "Data", "Rows × features", "Bunrui", *PEERS, "× the best", *exactness
     )
     for name, rows, labels, queries in problems():
         shape = "{:,} × {}".format(*rows.shape)
         ours, predicted = timed(lambda r=rows, y=labels, q=queries: Knn().fit(r, y).predict(q))
         peers = [ask("knn", peer, rows=rows, labels=labels, queries=queries) for peer in PEERS]
         ratio = min(peer["predict"].median for peer in peers) / ours.median
-        clear = has_no_tie(rows, queries)
-        same = min(np.mean((predicted == peer["labels"])[clear]) for peer in peers)
-        table.row(name, shape, ours, *(peer["predict"] for peer in peers), ratio, f"{same:.2%}")
+        exact, is_clear = exact_votes(rows, labels, queries)
+        same = np.mean((predicted == exact)[is_clear])
+        theirs = min(np.mean((peer["labels"] == exact)[is_clear]) for peer in peers)
+        times = (peer["predict"] for peer in peers)
+        table.row(name, shape, ours, *times, ratio, f"{same:.2%}", f"{theirs:.2%}")
         table.expect(ratio >= 1.5, f"1.5 × the best on {name}, {shape}")
-        table.expect(same > 0.999, f"the same labels on {name}")
+        table.expect(same == 1, f"the exact labels on {name}")
     yield table

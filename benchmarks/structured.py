@@ -90,7 +90,7 @@ def accuracies():
 
 
 def beside_grakel():
-    python, graphs = peer_python("grakel", "grakel==0.1.11"), read_tu(io.BytesIO(mutag())).own_items
+    python, graphs = peer_python("grakel", "grakel==0.1.11"), read_tu(mutag()).own_items
     table = Table("MUTAG Gram matrices (seconds)", "Kernel", "Graphs", "Bunrui", "GraKeL", "Ratio")
     # GraKeL's labelled walks are weighted differently, and slow enough to time on a part.
     for name, rows in [("weisfeiler_lehman", graphs), ("marginalized_graph", graphs[:40])]:
