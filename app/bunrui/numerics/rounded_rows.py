@@ -11,7 +11,7 @@ import numpy as np
 
 from bunrui.numerics.arrays import CACHE_CELLS, Array, batches, squared_norms
 from bunrui.numerics.distances import read_only
-from bunrui.numerics.threads import spread
+from bunrui.numerics.threads import one_blas_thread, spread
 
 PANEL, GROUP = 64, 4
 """The rows, and the queries, that are multiplied at once."""
@@ -30,7 +30,8 @@ class RoundedRows:
         self.size, width = rows.shape
         sample = rows[:: 1 + self.size // _SAMPLE]
         self._centre = np.sort(sample, axis=0)[len(sample) // 2].astype(float)
-        self._axis = _main_axis(sample - self._centre)
+        with one_blas_thread:  # its idle threads would spin, on the cores that the search needs
+            self._axis = _main_axis(sample - self._centre)
         self._epsilon = 1.01 * width**0.5 / 2 / LENGTH
         pairs, facts = self._rounded(rows)
         # No row may be so many units out that its square overflows float32.

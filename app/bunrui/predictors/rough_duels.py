@@ -6,6 +6,7 @@ import numpy as np
 
 from bunrui.kernels.gram import Gram
 from bunrui.numerics.arrays import BATCH_CELLS, Array, squared_norms
+from bunrui.numerics.threads import one_blas_thread
 
 _SAFETY, _MOST_BLUR = 20, 0.1
 _SPREAD_SAMPLE, _FAR_SAMPLE = 40, 8
@@ -32,7 +33,7 @@ class RoughDuels:
         spread = self._vectors[:: 1 + len(self._vectors) // _SPREAD_SAMPLE]
         far = np.argsort(squared_norms(self._vectors - spread.mean(axis=0)))[-_FAR_SAMPLE:]
         sample = np.concatenate([spread, self._vectors[far]])
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"), one_blas_thread:
             errors = np.abs(self.decisions(self.pulls(sample)) - exact(sample))
         self._error += _SAFETY * float(errors.max())
         return self._error < _MOST_BLUR
