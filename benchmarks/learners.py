@@ -64,9 +64,8 @@ def beside_scikit_learn():
 def fit_and_predict(algorithm, size):
     load_compiled_code()
     rows, labels = noisy(size)
-    return timed(
-        lambda: learners.CLASSIFIERS[algorithm]().fit(rows, labels).predict(rows[:1000]), 1
-    )[0]
+    learner = learners.CLASSIFIERS[algorithm]
+    return timed(lambda: learner().fit(rows, labels).predict(rows[:1000]))[0]
 
 
 def growth():
@@ -77,7 +76,7 @@ def growth():
         whole, tenth = (in_new_process(fit_and_predict, algorithm, n) for n in (size, size // 10))
         table.row(algorithm, f"{size:,}", *whole, *tenth)
         table.expect(whole[1] < 2000, f"{algorithm} under 2 GB")
-        if algorithm in ("linear_svm", "perceptron"):
+        if algorithm != "svm":  # whose support vectors grow with the rows too
             # A tenth of the rows fits the processor's cache, which is worth up to twice.
             table.expect(whole[0].median < 20 * tenth[0].median, f"{algorithm} grows linearly")
     return table
