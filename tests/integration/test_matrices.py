@@ -28,14 +28,31 @@ def test_the_matrix_is_what_the_standard_parser_reads():
     "last",
     [
         *("[1]", "[1, 2, 3]", "[1], [1, 2, 3]", "1, 2", "[1, [2]]", "[[], [1, 2]]", "[]", "{}"),
-        *("[1, null]", "[1, true]", '[1, "2"]', "[1, NaN]", "[1, 1e999]", "[1, 9007199254740993]"),
+        *("[1, nul]", "[1, true]", '[1, "2"]', "[1, NaN]", "[1, 1e999]", "[1, 9007199254740993]"),
         *("[1, 2],", "[1, 02]", f"[1, {10**30}]", '[1, 2]], "rows": [[1, 2]'),
-        *("[1, false]", "[[1, 2], [3, 4]]", '{"a": 1}'),
+        *("null", "[1, false]", "[[1, 2], [3, 4]]", '{"a": 1}'),
     ],
 )
-def test_anything_else_is_left_to_the_full_rules(last):
-    assert split_matrix(f'{{"rows": [{PADDING}[1, 2]]}}'.encode()) is not None
-    assert split_matrix(f'{{"rows": [{PADDING}{last}]}}'.encode()) is None
+@pytest.mark.parametrize("above", [PADDING, f"[null, 2], {PADDING}"], ids=["full", "gap"])
+def test_anything_else_is_left_to_the_full_rules(above, last):
+    assert split_matrix(f'{{"rows": [{above}[1, 2]]}}'.encode()) is not None
+    assert split_matrix(f'{{"rows": [{above}{last}]}}'.encode()) is None
+
+
+def test_cells_that_are_all_lists_make_no_matrix():
+    assert split_matrix(json.dumps({"rows": [[[1, None]]] * 2000}).encode()) is None
+
+
+@pytest.mark.parametrize("types", [{}, {"x1": "category"}])
+def test_a_null_in_a_matrix_is_a_missing_cell(server, name, types):
+    rows = [[x, round(y)] for x, y in ROWS]
+    server.train(name, "logistic", rows=rows, labels=[x > y for x, y in rows], types=types)
+    gaps = [[None, 1], [0.5, None], [None, None], [0.5, 1]]
+    fields = {"include": ["probabilities"], "keep": [1]}
+    whole, few = (server.predict(name, rows=gaps + more, **fields) for more in (rows, []))
+    assert np.allclose(whole["probabilities"][:4], few["probabilities"])
+    assert whole["kept"]["x1"][:4] == few["kept"]["x1"] == [1, None, None, 1]
+    assert few["warnings"] and len(whole["warnings"]) == len(few["warnings"])
 
 
 @pytest.mark.parametrize("fields", [{}, {"include": ["probabilities"], "keep": [1]}])

@@ -1,12 +1,14 @@
-"""A JSON body whose rows hold only numbers, parsed into a matrix with no check of each cell."""
+"""A JSON body whose rows hold only numbers and nulls, as a matrix with no check of each cell."""
 
 import re
 import struct
 
+import numpy as np
 import orjson
 
 from bunrui.data.array_table import ArrayTable
 from bunrui.data.json_table import packed
+from bunrui.data.table import moderate
 from bunrui.schemas.fields import EXACT_WHOLE
 
 _LEAST_BYTES = 4 << 10
@@ -19,13 +21,14 @@ def split_matrix(body: bytes) -> tuple[bytes, ArrayTable] | None:
         return None
     start, quote = found.end(), body.find(b'"', found.end())
     end = body.rfind(b"]", start, len(body) if quote < 0 else quote) + 1
-    # Each of true, false and null has one of these.
-    if end < start or any(body.find(letter, start, end) >= 0 for letter in b"ul"):
+    has_true, has_false, has_null = (body.find(initial, start, end) >= 0 for initial in b"tfn")
+    if end < start or has_true or has_false:
         return None
     try:
-        matrix = packed(orjson.loads(memoryview(body)[start:end]))
+        rows = orjson.loads(memoryview(body)[start:end])
+        matrix = np.array(rows, float) if has_null else packed(rows)
     except (ValueError, TypeError, struct.error):
         return None
     others = body[:start] + b"null" + body[end:]
-    is_plain = matrix.size and max(matrix.max(), -matrix.min()) < EXACT_WHOLE
+    is_plain = matrix.ndim == 2 and moderate(matrix, EXACT_WHOLE - 1) is not None and matrix.size
     return (others, ArrayTable(matrix.T)) if is_plain and others.count(b'"rows"') == 1 else None

@@ -232,10 +232,10 @@ def _filled(values: Sequence[Label]) -> Array:
     return filled
 
 
-def moderate(values: Array) -> Array | None:
+def moderate(values: Array, limit: float = LARGEST) -> Array | None:
     """None if any is too large for a cell."""
     largest = max(np.fmax.reduce(values, None, initial=0), -np.fmin.reduce(values, None, initial=0))
-    return None if largest > LARGEST else values
+    return None if largest > limit else values
 
 
 def side_by_side(columns: Sequence[Array], size: int) -> Array:
