@@ -1,5 +1,6 @@
 """A frame means the same to the client, to a loaded bundle and as a file."""
 
+import gc
 import io
 import json
 import subprocess
@@ -80,6 +81,30 @@ def test_an_answer_as_a_frame_has_the_index_and_the_columns_of_csv(client, serve
     assert [*answer] == [*pd.read_csv(io.BytesIO(as_csv.content))]
     own = bunrui.load(client.export("frames")).predict(frame, as_frame=True, **asked)
     pd.testing.assert_frame_equal(own, answer)
+
+
+def test_a_reasons_cell_is_that_of_its_row_whatever_the_index(client, churn):
+    frame = typed_frame(40).reset_index(drop=True).sample(frac=1, random_state=0)
+    asked = {"include": ["explanations", "reasons"]}
+    own = bunrui.load(client.export("frames"))
+    for answer in (client.predict("frames", frame, **asked), own.predict(frame, **asked)):
+        for by_row in (answer.reasons, [one.contributions for one in answer.explanations]):
+            cells = [
+                (one.cell, frame[one.column].iloc[row])
+                for row, contributions in enumerate(by_row)
+                for one in contributions
+                if one.column not in ("band", "day")  # which come back as text
+            ]
+            assert len(cells) >= len(frame)
+            assert all(cell is None if pd.isna(sent) else cell == sent for cell, sent in cells)
+
+
+def test_a_prediction_leaves_the_garbage_collector_as_it_was(client, churn):
+    frame, own = typed_frame(3), bunrui.load(client.export("frames"))
+    for switch in (gc.disable, gc.enable):
+        switch()
+        client.predict("frames", frame), own.predict(frame)
+        assert gc.isenabled() == (switch is gc.enable)
 
 
 def test_a_default_bundle_has_no_training_rows_and_says_what_it_lacks(client, name):

@@ -7,6 +7,7 @@ import httpx
 from pydantic import BaseModel
 
 from bunrui.client.exchange import ClientError, Steps, exchange
+from bunrui.frames.collector import collector_paused
 from bunrui.schemas.models import ModelInfo
 
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -32,7 +33,9 @@ class Requests:
         return exchange(request, repeatable or method == "GET", self._retries)
 
     def _ask(self, kind: type[Answer], method: str, url: str, **options: Any) -> Steps[Answer]:
-        return kind.model_validate_json((yield from self._send(method, url, **options)).content)
+        response = yield from self._send(method, url, **options)
+        with collector_paused():
+            return kind.model_validate_json(response.content)
 
     def _all(
         self, kind: type[Answer], url: str, most: int | None = None, **filters: Any

@@ -1,14 +1,15 @@
 """An answer for a caller who sent a data frame, or wants one."""
 
-from functools import cache
+from collections import defaultdict
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from bunrui.frames.columns import answer_columns
 from bunrui.frames.plain import column_names, is_frame, plain
-from bunrui.schemas.prediction import Prediction, Transformation
+from bunrui.schemas.prediction import Contribution, Prediction, Transformation
 
 _OF_ALL_ROWS = ("model", "version", "classes", "calibrated", "positive", "threshold", "warnings")
 
@@ -23,18 +24,27 @@ def _restore_cells(answer: Prediction | Transformation, frame: Any) -> None:
     """A file's cells come back as text, and a frame's should as they were, however it went."""
     own = {str(name).strip(): name for name in column_names(frame)}
 
-    @cache
-    def cells(name: str) -> list[Any]:
-        return to_jsonable_python(plain(frame[own[name]]), fallback=str)
+    def cells(name: str, rows: slice | list[int]) -> list[Any]:
+        column = frame[own[name]]
+        return to_jsonable_python(plain(getattr(column, "iloc", column)[rows]), fallback=str)
 
     if answer.kept:
-        answer.kept = {name: cells(name) if name in own else of for name, of in answer.kept.items()}
+        answer.kept |= {name: cells(name, slice(None)) for name in answer.kept if name in own}
     if isinstance(answer, Prediction):
-        explained = [one.contributions or [] for one in answer.explanations or ()]
-        for by_row in (explained, answer.reasons or []):
-            for row, contributions in enumerate(by_row):
-                for one in (one for one in contributions if one.column in own):
-                    one.cell = cells(one.column)[row]
+        for name, (rows, contributions) in _by_column(answer).items():
+            if name in own:
+                for one, cell in zip(contributions, cells(name, rows), strict=True):
+                    one.cell = cell
+
+
+def _by_column(answer: Prediction) -> dict[str, tuple[list[int], list[Contribution]]]:
+    found = defaultdict[str, tuple[list[int], list[Contribution]]](lambda: ([], []))
+    explained = [one.contributions or [] for one in answer.explanations or ()]
+    for row, contributions in chain(enumerate(explained), enumerate(answer.reasons or ())):
+        for one in contributions:
+            found[one.column][0].append(row)
+            found[one.column][1].append(one)
+    return found
 
 
 def _frame(answer: Prediction | Transformation, data: Any) -> Any:

@@ -17,6 +17,7 @@ from bunrui.data.sources import table_for
 from bunrui.data.table import EmptyTableError, Table
 from bunrui.errors import InputError
 from bunrui.frames.answers import delivered
+from bunrui.frames.collector import collector_paused
 from bunrui.frames.files import Output, ScoredFile, format_of, replacing
 from bunrui.frames.plain import Data, File, plain
 from bunrui.interchange.bundle import write_bundle
@@ -102,7 +103,8 @@ class LocalModel:
         request = self._predict_request(fields | {"include": include})
         outputs = partial(answer_for, self.model, request)
         answer = self._answer(self.model, request, data, outputs, self._no_labels(request))
-        return delivered(Prediction(**answer), data, as_frame)
+        with collector_paused():
+            return delivered(Prediction(**answer), data, as_frame)
 
     def predict_file(
         self, /, data: Data, output: Output, *, include: Sequence[Extra] = (), **fields: Any

@@ -156,14 +156,15 @@ class Explainer:
         """A column at a time, so that a large file is never all in Python's objects."""
         if (table := self.table) is None:
             return
-        wanted = defaultdict[str, list[tuple[int, Fields]]](list)
+        rows, wanted = defaultdict[str, list[int]](list), defaultdict[str, list[Fields]](list)
         for row, own in enumerate(contributions):
             for contribution in own:
-                wanted[contribution["column"]].append((row, contribution))
+                rows[contribution["column"]].append(row)
+                wanted[contribution["column"]].append(contribution)
         positions = dict(zip(table.known_as[1], table.known_as[0], strict=True))
-        for name, places in wanted.items():
-            sent = table.cells_at(positions[name], [row for row, _ in places])
-            for (_, contribution), cell in zip(places, sent, strict=True):
+        for name, of_column in wanted.items():
+            sent = table.cells_at(positions[name], rows[name])
+            for contribution, cell in zip(of_column, sent, strict=True):
                 contribution["cell"] = cell
 
     def _witnesses(self, batch: _Batch, at: int) -> Fields:
