@@ -112,6 +112,8 @@ def many_models(directory):
             server.train(f"m{at}", "svm", rows=rows, labels=labels, validation="none")
     with Server(directory, model_cache_mb=CACHE_MB) as server:
         process, times, right = psutil.Process(server.process.pid), [], 0
+        bare = megabytes(process)
+        server.predict("m0", rows=ROWS[:1])
         peak = empty = megabytes(process)
         for at in list(range(MODELS)) * 3:
             started = time.perf_counter()
@@ -126,7 +128,8 @@ def many_models(directory):
     table.row("Answers from the right model", f"{right:,} of {len(times):,}")
     table.row("Models in memory at the end", float(held["models"]))
     table.row("Their counted size (MB)", counted := float(held["bytes"]) / 2**20)
-    table.row("The process's growth at its peak (MB)", peak - empty)
+    table.row("The process's growth with the first, which loads Numba (MB)", empty - bare)
+    table.row("Its growth from there, at its peak (MB)", peak - empty)
     table.row("A request that loads its model (ms)", 1000 * statistics.median(times))
     table.expect(right == len(times), "every model answers")
     table.expect(counted <= CACHE_MB < stored, "a bound that binds, and is kept")
