@@ -208,3 +208,13 @@ def test_a_column_of_booleans_or_integers(step, takes_gaps, dtype):
         assert labels(model, frame.assign(flag=pd.Series(flags, dtype=object))) == expected
     if not takes_gaps:
         assert "is not a number" in refusal(labels, model, frame.assign(flag="yes")).detail
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly"])
+def test_a_drawn_duel_goes_to_the_later_class_however_it_is_rounded(kernel):
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        one = random.normal(size=2)
+        original = SVC(kernel=kernel, gamma=0.3).fit([one, one[::-1]], ["a", "b"])
+        mirror = np.repeat(random.normal(size=(50, 1)), 2, axis=1)
+        assert labels(imported(skops.io.dumps(original)), mirror) == ["b"] * 50

@@ -211,3 +211,11 @@ def test_a_text_shows_the_words_that_weigh_most(algorithm):
     assert [part["cell"] for part in parts] == texts
     assert [word["word"] for part in parts for word in part["words"][:1]] == telling[:2]
     assert all(part["words"][0]["value"] > 0 for part in parts[:2])
+
+
+def test_equal_contributions_come_in_the_order_of_their_columns():
+    first = np.random.default_rng(1).normal(size=200)
+    rows = first[:, None] * [1, 3, 0.7, 11, 0.13]  # the same column, once scaled
+    model = Trained("nearest_prototype", rows=rows.tolist(), labels=(first > 0).tolist())
+    for found in model.predict(rows[:50].tolist(), "explanations")["explanations"]:
+        assert [one["column"] for one in found["contributions"]] == [f"x{at}" for at in range(5)]

@@ -128,7 +128,9 @@ class Explainer:
         values = attribution.by_column(batch.rows, directions)
         noise = _NOISE * np.abs(values).sum(axis=1, keepdims=True)
         values[np.abs(values) <= noise] = 0
-        slots = np.argsort(-(values if only_for else np.abs(values)), kind="stable")[:, :most]
+        # In steps of the noise, so that equal parts keep their columns' order on any processor.
+        steps = np.round(values / np.where(noise > 0, noise, 1))
+        slots = np.argsort(-(steps if only_for else np.abs(steps)), kind="stable")[:, :most]
         texts = {}
         for text, (slot, cells) in enumerate(self._texts.items()):
             words = words_of(cells[batch.span])

@@ -13,7 +13,7 @@ from bunrui.kernels.gram import Gram, PairwiseGram
 from bunrui.numerics.arrays import Array, Matrix, dense
 from bunrui.numerics.heap_search import first_found, visiting_order
 from bunrui.numerics.onnx_builder import Value
-from bunrui.predictors.base import OnnxScores
+from bunrui.predictors.base import ROUNDING, OnnxScores
 from bunrui.predictors.duels import Duels, worst_duels
 from bunrui.predictors.shapes import Floats, Integers, Sizes, check_arrays, require
 from bunrui.predictors.vote import NeighbourVote
@@ -57,6 +57,11 @@ class DuelVotes(Duels):
     @cached_property
     def _rough(self) -> None:
         """Any duel may decide the vote, so none is left to float32."""
+
+    def _duels(self, rows: Matrix) -> tuple[Array, Array]:
+        """One within rounding of 0 is drawn, or the processor and the batch would decide it."""
+        decisions, sizes = super()._duels(rows)
+        return np.where(np.abs(decisions) < ROUNDING * sizes[:, None, None], 0, decisions), sizes
 
     def _snapped(self, scores: Array, noise: Array | float) -> Array:
         return scores
