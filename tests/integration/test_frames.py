@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 
 import bunrui
 from bunrui.client import Client, ServerError
+from bunrui.frames.collector import collector_paused
 from tests.interchange.samples import mixed, numbers, records
 from tests.training import refusal
 
@@ -105,6 +107,23 @@ def test_a_prediction_leaves_the_garbage_collector_as_it_was(client, churn):
         switch()
         client.predict("frames", frame), own.predict(frame)
         assert gc.isenabled() == (switch is gc.enable)
+
+
+def test_threads_that_pause_the_collector_leave_it_running():
+    def pause(times):
+        for _ in range(times):
+            with collector_paused():
+                pass
+
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(pause, [3000] * 160))
+        assert gc.isenabled()
+    finally:
+        sys.setswitchinterval(usual)
+        gc.enable()
 
 
 def test_a_default_bundle_has_no_training_rows_and_says_what_it_lacks(client, name):

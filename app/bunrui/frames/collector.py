@@ -6,8 +6,9 @@ from contextlib import contextmanager
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """For making an answer's many objects, which would set off walks of the caller's whole heap."""
-    was_running = gc.isenabled()
-    gc.disable()
+    # If another thread has paused it, pausing too could come just after that one resumes it.
+    if was_running := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:
