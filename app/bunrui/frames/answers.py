@@ -1,15 +1,15 @@
 """An answer for a caller who sent a data frame, or wants one."""
 
-from collections import defaultdict
 from importlib import import_module
-from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from bunrui.frames.columns import answer_columns
+from bunrui.frames.contributions import by_column
 from bunrui.frames.plain import column_names, is_frame, plain
-from bunrui.schemas.prediction import Contribution, Prediction, Transformation
+from bunrui.schemas.prediction import Prediction, Transformation
 
 _OF_ALL_ROWS = ("model", "version", "classes", "calibrated", "positive", "threshold", "warnings")
 
@@ -31,20 +31,12 @@ def _restore_cells(answer: Prediction | Transformation, frame: Any) -> None:
     if answer.kept:
         answer.kept |= {name: cells(name, slice(None)) for name in answer.kept if name in own}
     if isinstance(answer, Prediction):
-        for name, (rows, contributions) in _by_column(answer).items():
-            if name in own:
-                for one, cell in zip(contributions, cells(name, rows), strict=True):
-                    one.cell = cell
-
-
-def _by_column(answer: Prediction) -> dict[str, tuple[list[int], list[Contribution]]]:
-    found = defaultdict[str, tuple[list[int], list[Contribution]]](lambda: ([], []))
-    explained = [one.contributions or [] for one in answer.explanations or ()]
-    for row, contributions in chain(enumerate(explained), enumerate(answer.reasons or ())):
-        for one in contributions:
-            found[one.column][0].append(row)
-            found[one.column][1].append(one)
-    return found
+        explained = [one.contributions or [] for one in answer.explanations or ()]
+        for by_row in (explained, answer.reasons or []):
+            for name, (rows, contributions) in by_column(by_row, attrgetter("column")).items():
+                if name in own:
+                    for one, cell in zip(contributions, cells(name, rows), strict=True):
+                        one.cell = cell
 
 
 def _frame(answer: Prediction | Transformation, data: Any) -> Any:

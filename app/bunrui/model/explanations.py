@@ -1,8 +1,8 @@
 """Why a row got its label, in the user's own columns, cells and words."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from bunrui.data.schema import Cells
 from bunrui.data.table import Table
 from bunrui.data.wording import Words, words_of
 from bunrui.errors import InputError
+from bunrui.frames.contributions import by_column
 from bunrui.model.attribution import Attribution
 from bunrui.model.model import Encoded, Model
 from bunrui.numerics.arrays import Array, batches
@@ -158,14 +159,9 @@ class Explainer:
         """A column at a time, so that a large file is never all in Python's objects."""
         if (table := self.table) is None:
             return
-        rows, wanted = defaultdict[str, list[int]](list), defaultdict[str, list[Fields]](list)
-        for row, own in enumerate(contributions):
-            for contribution in own:
-                rows[contribution["column"]].append(row)
-                wanted[contribution["column"]].append(contribution)
         positions = dict(zip(table.known_as[1], table.known_as[0], strict=True))
-        for name, of_column in wanted.items():
-            sent = table.cells_at(positions[name], rows[name])
+        for name, (rows, of_column) in by_column(contributions, itemgetter("column")).items():
+            sent = table.cells_at(positions[name], rows)
             for contribution, cell in zip(of_column, sent, strict=True):
                 contribution["cell"] = cell
 
