@@ -20,7 +20,7 @@ def storage(tmp_path):
 
 
 def submit(storage, promote="never", keyless=False):
-    return JobQueue(storage, 10).submit("model", b"{}", None, Intent(promote, keyless), None)
+    return JobQueue(storage, 10).submit("model", b"{}", None, Intent(promote, keyless), None).id
 
 
 def outcome(storage, promotion=None):

@@ -12,7 +12,8 @@ DAY = 86_400
 
 
 def submit(queue, key):
-    return queue.submit("model", b"{}", None, Intent("never", False), Idempotency(key, "digest"))
+    once = Idempotency(key, "digest")
+    return queue.submit("model", b"{}", None, Intent("never", False), once).id
 
 
 def test_only_jobs_that_ended_long_ago_go_and_their_keys_with_them(tmp_path):

@@ -29,7 +29,7 @@ def test_a_sweep_takes_only_old_files_that_nothing_needs(tmp_path):
     artifacts = ArtifactStore(storage.files.artifacts)
     with storage.files.inputs.draft() as upload:
         upload.file.write(b"rows")
-        job = JobQueue(storage, 1).submit("model", b"{}", upload, Intent("never", False), None)
+        job = JobQueue(storage, 1).submit("model", b"{}", upload, Intent("never", False), None).id
     kept = {add(storage), artifacts.save({}, job).key, "notes.txt"}
     orphan, partial = artifacts.save({}).key, "0" * 32 + ".partial"
     storage.files.artifacts.write("notes.txt", b"not ours")

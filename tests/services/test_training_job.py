@@ -49,7 +49,7 @@ def test_a_queued_job_does_not_run_on_damaged_or_lost_input(tmp_path, ending):
     inputs, order = storage.files.inputs, b'{}\n{"name": "a", "algorithm": "knn", "seed": 1}'
     with inputs.draft() as upload:
         upload.file.write(csv(0).encode())
-        job = JobQueue(storage, 1).submit("a", order, upload, Intent("never", False), None)
+        job = JobQueue(storage, 1).submit("a", order, upload, Intent("never", False), None).id
     key, lease = f"{job}.{ending}", Leases(storage).claim()
     work = TrainingWork(storage.files, 1, JobLimits(60, 10_000))
     inputs.write(key, inputs.read(key).replace(b"1", b"2"))

@@ -46,7 +46,7 @@ class JobQueue:
         self.database, self.changed = storage.database, storage.signals.jobs
         self.inputs, self.most_queued = JobInputs(storage.files.inputs), most_queued
 
-    def earlier(self, once: Idempotency) -> str | None:
+    def earlier(self, once: Idempotency) -> JobInfo | None:
         """The job that the same request has already made."""
         with self.database.read() as connection:
             return _earlier(connection, once)
@@ -72,7 +72,8 @@ class JobQueue:
         upload: Draft | None,
         intent: Intent,
         once: Idempotency | None,
-    ) -> str:
+    ) -> JobInfo:
+        """The job as it is before any worker can take it, or else the one that `once` made."""
         job_id = uuid.uuid4().hex
         row = {"id": job_id, "name": name, "status": "queued", "progress": 0.0}
         row |= {"promote": intent.promote, "keyless": intent.keyless}
@@ -84,19 +85,20 @@ class JobQueue:
         try:
             self.inputs.save(job_id, request, upload)
             with self.database.write() as connection:
-                if not (earlier := once and _earlier(connection, once)):
+                if not (job := _earlier(connection, once) if once else None):
                     self._require_room(connection)
                     now, actor = time.time(), calls.actor.get()
                     connection.execute(insert(jobs).values(**row, actor=actor, created_at=now))
+                    job = _info(connection, _job(connection, job_id))
         except UnavailableError:
             raise  # the commit may have gone through, and then the job needs its inputs
         except Exception:
             self.inputs.delete(job_id)
             raise
-        if earlier:
+        if job.id != job_id:
             self.inputs.delete(job_id)
         self.changed.bump()
-        return earlier or job_id
+        return job
 
     def get(self, job_id: str) -> JobInfo:
         with self.database.read() as connection:
@@ -144,14 +146,14 @@ def ended(status: JobStatus) -> dict[str, Any]:
     return {"status": status, "stage": None, "finished_at": time.time()}
 
 
-def _earlier(connection: Connection, once: Idempotency) -> str | None:
+def _earlier(connection: Connection, once: Idempotency) -> JobInfo | None:
     job = connection.execute(select(jobs).filter_by(idempotency_key=once.stored_key)).first()
     if job is not None and job.request_sha256 != once.request_sha256:
         raise InputError(
             f"Idempotency-Key {quote(once.key)} was used for a different request.",
             code="idempotency_key_reused",
         )
-    return None if job is None else job.id
+    return None if job is None else _info(connection, job)
 
 
 def _job(connection: Connection, job_id: str) -> Row[Any]:

@@ -25,7 +25,7 @@ def train_demo(services: Services) -> None:
         labels=iris.target_names[iris.target].tolist(),
     )
     with services.running():
-        job_id = services.trainer.submit(request, request.model_dump_json().encode(), None)
-        job = asyncio.run(services.trainer.wait(job_id, math.inf))
+        job = services.trainer.submit(request, request.model_dump_json().encode(), None)
+        job = asyncio.run(services.trainer.wait(job, math.inf))
     if job.error is not None:
         raise BunruiError(f"The demo model could not be trained: {job.error.detail}")

@@ -38,11 +38,11 @@ def training_routes(trainer: Trainer, lanes: Lanes) -> APIRouter:
         ] = None,
     ) -> JobInfo:
         """Train and validate a new version of a model."""
-        job_id, wait = await lanes.run(
+        job, wait = await lanes.run(
             _submit, request, idempotency_key, stores=True, reads_file=False
         )
-        job = await while_caller_waits(request, trainer.wait(job_id, wait))
-        location = {"Location": f"/jobs/{job_id}"}
+        job = await while_caller_waits(request, trainer.wait(job, wait))
+        location = {"Location": f"/jobs/{job.id}"}
         if job.status == "cancelled":
             raise HttpError(409, "job_cancelled", "The job was cancelled.", location)
         if (error := job.error) is not None:
@@ -57,8 +57,8 @@ def training_routes(trainer: Trainer, lanes: Lanes) -> APIRouter:
     return router
 
 
-async def _submit(services: Services, sent: Sent, key: str | None) -> tuple[str, float]:
-    """The job's id, and how long to wait for it."""
+async def _submit(services: Services, sent: Sent, key: str | None) -> tuple[JobInfo, float]:
+    """The job, and how long to wait for it."""
     async with bodies.storing(sent, TrainRequest, services.trainer.queue.inputs.files) as parsed:
         if parsed[0].promote not in (None, "never"):
             require_scope(sent, "admin", "promote")

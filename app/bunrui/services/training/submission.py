@@ -41,7 +41,7 @@ class Trainer:
 
     def submit(
         self, request: TrainRequest, source: bytes, upload: Draft | None, key: str | None = None
-    ) -> str:
+    ) -> JobInfo:
         """`source` is the request as JSON. The same `key` and request give the same job."""
         once = None if key is None else Idempotency(key, _digest(request, upload))
         if once and (earlier := self.queue.earlier(once)):
@@ -123,10 +123,13 @@ class Trainer:
                     return
                 await follower.pause(min(left, 1))
 
-    async def wait(self, job_id: str, seconds: float) -> JobInfo:
-        async for job in self.follow(job_id, seconds):
-            last = job
-        return last
+    async def wait(self, job: JobInfo, seconds: float) -> JobInfo:
+        """With no time to wait it does not look again, so the answer does not race the job."""
+        if not seconds:
+            return await asyncio.to_thread(self._announced, job)
+        async for later in self.follow(job.id, seconds):
+            job = later
+        return job
 
 
 def _unseeded(params: Any, seed: int) -> Any:
