@@ -38,6 +38,17 @@ def test_the_search_finds_just_the_rows_that_measuring_every_pair_does(kind, k):
     assert np.array_equal(found, distances <= np.sort(distances)[:, [k - 1]] * (1 + 1e-9))
 
 
+def test_queries_with_many_ties_come_in_shorter_runs_and_miss_none():
+    random = np.random.default_rng(0)
+    rows = np.vstack([np.zeros((8000, 2)), random.normal(5, 1, (1000, 2))])
+    queries = np.vstack([random.normal(5, 1, (600, 2)), random.normal(0, 0.1, (500, 2))])
+    distances, found = cdist(queries, rows), np.zeros((len(queries), len(rows)), int)
+    for part, neighbours in EuclideanSearch(rows).search(queries, 3):
+        assert len(neighbours.row) <= 1 << 21
+        found[part][neighbours.query, neighbours.row] += 1
+    assert np.array_equal(found, distances <= np.sort(distances)[:, [2]] * (1 + 1e-9))
+
+
 @pytest.mark.parametrize("width", [1, 4, 7])
 def test_manhattan_distances_agree_with_scipy(width):
     rows = np.random.default_rng(0).normal(size=(width, 1100)).T

@@ -13,7 +13,7 @@ import numpy as np
 from bunrui.errors import InputError
 from bunrui.numerics.arrays import Array, Matrix, batches, dense, is_sparse, squared_norms
 from bunrui.numerics.distances import paired_squared_distances
-from bunrui.numerics.rounded_rows import WIDEST, RoundedRows
+from bunrui.numerics.rounded_rows import WIDEST, RoundedRows, Shortlists
 
 TIE = 1e-9
 """Distances this close, relatively, are equal: scaling rounds equal differences apart."""
@@ -34,35 +34,23 @@ class Neighbours(NamedTuple):
 
 
 class NeighbourSearch(ABC):
-    size: int
-
     @abstractmethod
-    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        """(query, row, exact distance) for at least the rows as near as each query's k-th."""
-
-    def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
-        for part in batches(
-            queries.shape[0],
-            self.size,
-            _TILE_CELLS,
-            least=int(np.clip(_MOST_TILE_CELLS // self.size, 16, 256)),
-        ):
-            yield part, nearest(*self._candidates(queries[part], k), k)
+    def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]: ...
 
 
 class EuclideanSearch(NeighbourSearch):
     """Shortlists by products with a proven error bound, then measures the shortlist."""
 
     def __init__(self, rows: Matrix) -> None:
-        self.rows, self.size = rows, rows.shape[0]
+        self.rows = rows
         rounds = not is_sparse(rows) and rows.shape[1] <= WIDEST
         with np.errstate(over="ignore", invalid="ignore"):
             self._index = RoundedRows(rows) if rounds else _WideRows(rows)
 
-    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        with np.errstate(over="ignore", invalid="ignore"):
-            query, row = self._index.shortlist(queries, k, TIE)
-        return query, row, np.sqrt(paired_squared_distances(queries, self.rows, query, row))
+    def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
+        for part, query, row in self._index.shortlists(queries, k, TIE):
+            squares = paired_squared_distances(queries, self.rows, part.start + query, row)
+            yield part, nearest(query, row, np.sqrt(squares), k)
 
 
 class _WideRows:
@@ -79,7 +67,12 @@ class _WideRows:
     def _centred(self, rows: Matrix) -> Matrix:
         return rows if self._centre is None else rows - self._centre
 
-    def shortlist(self, queries: Matrix, k: int, tie: float) -> tuple[Array, Array]:
+    def shortlists(self, queries: Matrix, k: int, tie: float) -> Shortlists:
+        for part in _tiles(queries.shape[0], len(self._norms)):
+            yield part, *self._shortlist(queries[part], k, tie)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _shortlist(self, queries: Matrix, k: int, tie: float) -> tuple[Array, Array]:
         queries, error = self._centred(queries), self._error
         # Bounds are on ‖x − y‖² − (1 − error)‖x‖².
         bounds = self._norms - 2 * dense(queries @ self._columns)
@@ -98,28 +91,33 @@ class TileSearch(NeighbourSearch):
     def __init__(self, size: int, distances: Callable[[Matrix], Array]) -> None:
         self.size, self.distances = size, distances
 
-    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        distances = self.distances(queries)
-        if not np.isfinite(distances).all():
-            raise InputError("The distances overflow on these rows; scale them.", code="overflow")
-        minima = _group_minima(distances, k)
-        limit = np.partition(minima, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
-        query, row = _not_above(distances, minima, limit)
-        return query, row, distances[query, row]
+    def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
+        for part in _tiles(queries.shape[0], self.size):
+            yield part, _nearest_in(self.distances(queries[part]), k)
 
 
 class MappedSearch(NeighbourSearch):
     """A distance that rises with another. Ranking by the other stays exact where it levels off."""
 
     def __init__(self, inner: NeighbourSearch, rising: Callable[[Array], Array]) -> None:
-        self.inner, self.rising, self.size = inner, rising, inner.size
-
-    def _candidates(self, queries: Matrix, k: int) -> tuple[Array, Array, Array]:
-        return self.inner._candidates(queries, k)
+        self.inner, self.rising = inner, rising
 
     def search(self, queries: Matrix, k: int) -> Iterator[tuple[slice, Neighbours]]:
-        for part, found in super().search(queries, k):
+        for part, found in self.inner.search(queries, k):
             yield part, found._replace(distance=self.rising(found.distance))
+
+
+def _tiles(queries: int, rows: int) -> Iterator[slice]:
+    return batches(queries, rows, _TILE_CELLS, int(np.clip(_MOST_TILE_CELLS // rows, 16, 256)))
+
+
+def _nearest_in(distances: Array, k: int) -> Neighbours:
+    if not np.isfinite(distances).all():
+        raise InputError("The distances overflow on these rows; scale them.", code="overflow")
+    minima = _group_minima(distances, k)
+    limit = np.partition(minima, k - 1, axis=1)[:, k - 1] * (1 + 2 * TIE)
+    query, row = _not_above(distances, minima, limit)
+    return nearest(query, row, distances[query, row], k)
 
 
 def _group_minima(tile: Array, k: int) -> Array:

@@ -7,6 +7,9 @@ Rows are sorted by a key, their place along the direction in which they vary mos
 least as far apart as their keys, so a query meets only the panels of rows around its own key.
 """
 
+from collections.abc import Iterator
+from typing import TypeAlias
+
 import numpy as np
 
 from bunrui.numerics.arrays import CACHE_CELLS, Array, batches, squared_norms
@@ -20,6 +23,10 @@ LENGTH = 32_000
 WIDEST = 4096
 """ε grows with the width, while distances become more alike."""
 
+Shortlists: TypeAlias = Iterator[tuple[slice, Array, Array]]
+"""Each run of queries, with its pairs: the query's place in the run, and the row."""
+
+_RUN, _MOST_PAIRS = 512, 1 << 21
 _SAMPLE = 256
 _FLOAT32_ERROR = 5 * float(np.finfo(np.float32).eps)
 """Turning a product into ‖y′‖² − 2x′ᵀy′ errs by less than this share of ‖x′‖² + ‖y′‖²."""
@@ -65,8 +72,28 @@ class RoundedRows:
         facts = spread(fill, batches(size, width, 4 * CACHE_CELLS))
         return cells.view(np.int32), np.concatenate(facts, axis=1)
 
-    def shortlist(self, queries: Array, k: int, tie: float) -> tuple[Array, Array]:
-        """(query, row) for at least the rows within 1 + `tie` times each query's k-th distance."""
+    def shortlists(self, queries: Array, k: int, tie: float) -> Shortlists:
+        """At least the rows within 1 + `tie` times each query's k-th distance."""
+        usual = min(self.size, 20 * k + 100)
+        return self._in_runs(queries, slice(0, len(queries)), k, tie, usual)
+
+    def _in_runs(self, queries: Array, span: slice, k: int, tie: float, each: int) -> Shortlists:
+        """Runs have room for `each` pairs a query. One that finds more, as ties do, is cut anew."""
+        step = max(1, min(_RUN, _MOST_PAIRS // each))
+        for start in range(span.start, span.stop, step):
+            size = min(step, span.stop - start)
+            run = slice(start, start + size)
+            count, pairs = self._shortlist(queries[run], k, tie, size * each)
+            if pairs is None:
+                yield from self._in_runs(queries, run, k, tie, count // size + 1)
+            else:
+                yield run, *pairs
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _shortlist(
+        self, queries: Array, k: int, tie: float, room: int
+    ) -> tuple[int, tuple[Array, Array] | None]:
+        """How many pairs were met, and (query, row) if there was room for them all."""
         from bunrui.numerics.compiled.shortlist import shortlist
 
         pairs, facts = self._rounded(queries)
@@ -75,27 +102,24 @@ class RoundedRows:
         factors = np.where(lengths < 1e15, -2 * steps, np.nan).astype(np.float32)
         stretch, margins = self._margins(lengths, tie)
         size = len(pairs)
-        room = size * min(self.size, 20 * k + 100)
-        while True:
-            limits = np.full(size, np.inf, np.float32)
-            found, bounds = np.empty((room, 2), np.int64), np.empty(room, np.float32)
-            count = shortlist(
-                *(self._panels, self._terms, self._spans, self.size),
-                *(pairs, factors, keys, margins, stretch),
-                np.full((size, k), np.inf, np.float32),
-                np.full(size, np.inf),
-                limits,
-                np.zeros(size + GROUP, np.int64),
-                np.empty((GROUP, PANEL), np.float32),
-                found,
-                bounds,
-            )
-            if count <= room:
-                break
-            room = count
+        limits = np.full(size, np.inf, np.float32)
+        found, bounds = np.empty((room, 2), np.int64), np.empty(room, np.float32)
+        count = shortlist(
+            *(self._panels, self._terms, self._spans, self.size),
+            *(pairs, factors, keys, margins, stretch),
+            np.full((size, k), np.inf, np.float32),
+            np.full(size, np.inf),
+            limits,
+            np.zeros(size + GROUP, np.int64),
+            np.empty((GROUP, PANEL), np.float32),
+            found,
+            bounds,
+        )
+        if count > room:
+            return count, None
         query, place = found[:count].T
         kept = np.flatnonzero(~(bounds[:count] > limits.take(query)))
-        return query.take(kept), self._order.take(place.take(kept))
+        return count, (query.take(kept), self._order.take(place.take(kept)))
 
     def _margins(self, lengths: Array, tie: float) -> tuple[float, Array]:
         """With b the k-th bound, radius = √(b + m₀) · stretch + m₁, and limit = radius² − m₂.
