@@ -28,6 +28,8 @@ Shortlists: TypeAlias = Iterator[tuple[slice, Array, Array]]
 
 _RUN, _MOST_PAIRS = 512, 1 << 21
 _SAMPLE = 256
+_ROW_CELLS = 8
+"""What a row costs to prepare, besides its own cells."""
 _FLOAT32_ERROR = 5 * float(np.finfo(np.float32).eps)
 """Turning a product into ‖y′‖² − 2x′ᵀy′ errs by less than this share of ‖x′‖² + ‖y′‖²."""
 
@@ -46,16 +48,18 @@ class RoundedRows:
         self._unit = np.max([np.sort(usual)[len(usual) // 2], 1e-12 * facts[1].max(), 1e-280])
         self._order = np.argsort(facts[2])
         places = np.pad(self._order, (0, -self.size % PANEL), "edge").reshape(-1, PANEL)
-        steps, lengths, keys = facts / self._unit
-        self._spans = keys.take(places[:, [0, -1]])
-        norms = (1 - _FLOAT32_ERROR) * lengths**2
-        self._terms = np.stack([steps.take(places), norms.take(places)], axis=1, dtype=np.float32)
+        steps, lengths, keys = facts
+        self._spans = keys.take(places[:, [0, -1]]) / self._unit
+        self._terms = np.empty((len(places), 2, PANEL), np.float32)
         self._panels = _aligned((len(places), pairs.shape[1], PANEL))
 
         def fill(part: slice) -> None:
             self._panels[part] = pairs.take(places[part], axis=0).transpose(0, 2, 1)
+            self._terms[part, 0] = steps.take(places[part]) / self._unit
+            norms = (lengths.take(places[part]) / self._unit) ** 2
+            self._terms[part, 1] = (1 - _FLOAT32_ERROR) * norms
 
-        spread(fill, batches(len(places), PANEL * width, 4 * CACHE_CELLS))
+        spread(fill, batches(len(places), PANEL * (width + _ROW_CELLS), 4 * CACHE_CELLS))
 
     def _rounded(self, rows: Array) -> tuple[Array, Array]:
         """The cells, two to an int32, and the rows' steps, lengths and keys."""
@@ -69,7 +73,7 @@ class RoundedRows:
             round_rows(read_only(rows[part], float), self._centre, self._axis, cells[part], facts)
             return facts
 
-        facts = spread(fill, batches(size, width, 4 * CACHE_CELLS))
+        facts = spread(fill, batches(size, width + _ROW_CELLS, 4 * CACHE_CELLS))
         return cells.view(np.int32), np.concatenate(facts, axis=1)
 
     def shortlists(self, queries: Array, k: int, tie: float) -> Shortlists:
