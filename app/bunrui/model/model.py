@@ -198,7 +198,8 @@ class Model:
         """Runs of rows small enough to score at once, each with the place of its first."""
         if self.is_one_piece(cells):
             return ((self.encoded(cells), 0),)
-        least = 256 if any(encoder.sparse for encoder in self.encoders) else 1
+        # Sparse rows cost only what they hold, and fewer would leave all cores but one idle.
+        least = 2048 if any(encoder.sparse for encoder in self.encoders) else 1
         parts = batches(cells.size, self._row_cells, least=least)
         return ((self.encoded(cells.take(part)), part.start) for part in parts)
 
