@@ -4,6 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from bunrui.errors import UnavailableError
 from bunrui.model.stored import state_of
 from bunrui.registry.artifacts import ArtifactStore
 from bunrui.registry.models import Registry, add_version
@@ -40,6 +41,23 @@ def test_the_size_counted_is_what_the_allocator_saw(tmp_path, algorithm):
     second, allocated = use(2) - first, tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert second == pytest.approx(allocated, rel=0.1)
+
+
+def test_another_hosts_version_is_found_as_soon_as_the_database_answers_again(tmp_path):
+    watch, _ = stored(tmp_path, "fisher", 1)
+    cache, database = ModelCache(watch, 2**30), watch.storage.database
+    with pytest.MonkeyPatch.context() as outage:
+        outage.setattr(database, "_reading", "no statement")
+        outage.setattr(database, "_failure", lambda _: UnavailableError("It is away."))
+        with pytest.raises(UnavailableError):
+            watch.poll()
+    elsewhere = Storage.open(tmp_path)
+    elsewhere.signals.models.announce = lambda: None  # hosts share no signals
+    artifact = cache.artifacts.save(state_of(cache.get("model", 1).model))
+    with elsewhere.change() as connection:
+        add_version(connection, "model", "{}", artifact)
+    watch.storage.revision()  # as a readiness probe does
+    assert cache.get("model", 2).version == 2
 
 
 def test_the_least_recently_used_makes_room(tmp_path):

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
-from bunrui.errors import StorageError, WriteError
+from bunrui.errors import StorageError, UnavailableError, WriteError
 from bunrui.registry.disk import Disk
 
 FORMAT = "5"
@@ -25,6 +25,8 @@ class Database(ABC):
     def __init__(self, engine: Engine, begin_reading: str, begin_writing: str) -> None:
         self._engine, self._reading, self._writing = engine, begin_reading, begin_writing
         self._writer = threading.Lock()  # threads queue here, and not each on a connection
+        self.is_away = False
+        """Whether the latest transaction found it unavailable."""
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -47,11 +49,14 @@ class Database(ABC):
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(begin)
+                self.is_away = False
                 yield connection
         except IntegrityError:
             raise
         except DBAPIError as error:
-            raise self._failure(error) from error
+            failure = self._failure(error)
+            self.is_away = isinstance(failure, UnavailableError)
+            raise failure from error
 
     @abstractmethod
     def _failure(self, error: DBAPIError) -> StorageError: ...

@@ -22,6 +22,11 @@ def press(page, text, confirm=None):
         page.get_by_role("dialog").get_by_role("button", name=confirm, exact=True).click()
 
 
+def wait_for_plots(page):
+    """Before a deletion, which would leave the page's unanswered requests nothing to find."""
+    expect(page.locator(".loading")).to_have_count(0)
+
+
 def choose(page, content, name="table.csv"):
     """On the Train page. It returns once the file has been read."""
     page.get_by_label("Drop a file here").set_input_files(upload(content, name))

@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from tests.interchange.samples import numbers
 from tests.server import Server
-from tests.slow.console.steps import press, upload
+from tests.slow.console.steps import press, upload, wait_for_plots
 
 NAME, LABELS = "<b>花 & 'co'", ["<script>", "$x$", "品種"]
 COLUMNS = ["<img src=x onerror=alert(1)>", "$y$", "幅", "it's"]
@@ -88,6 +88,7 @@ def test_from_a_spreadsheet_to_a_promoted_model(page, visit, server, tmp_path, k
         with page.expect_download() as download:
             press(page, "Download")
         assert download.value.path().read_bytes().startswith(b"PK")
+        wait_for_plots(page)
         press(page, "Delete", confirm="Delete")
         expect(page.get_by_text("1 version.")).to_be_visible()
 

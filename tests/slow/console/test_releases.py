@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.slow.console.steps import press
+from tests.slow.console.steps import press, wait_for_plots
 from tests.training import XOR
 
 
@@ -91,6 +91,7 @@ def test_deleting_a_version_names_what_will_go(page, visit, server, three):
     confirm(page, "Remove alias…")
     confirm(page, "Remove alias")
     expect(page.locator("h1")).to_contain_text("serving")
+    wait_for_plots(page)
     press(page, "Delete")
     says(page, f"Version 2 of “{three}” will go", "4 kept answers, 1 of them with an outcome")
     says(page, "Version 1 will serve, in place of version 2.")
@@ -103,6 +104,7 @@ def test_deleting_a_model_names_what_will_go(page, visit, server, three):
     visit(server, f"models/{three}")
     press(page, "End the canary", confirm="End the canary")
     expect(page.get_by_text("names version 2.")).to_be_visible()
+    wait_for_plots(page)
     press(page, "Delete model")
     says(page, "All 3 versions (1, 2 and 3)", "alias “production” will go", "Version 2 is serving")
     confirm(page, "Delete")

@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from bunrui.errors import BusyError, InputError
+from bunrui.errors import BusyError, InputError, StorageError
 from bunrui.fitting import background_compiler
 from bunrui.jobs.side_process import SideProcesses
 from bunrui.model.model import Model
@@ -116,7 +116,12 @@ class Pictures:
             raise InputError(f"The {kind} plot needs {lacking[kind]}.", code="unsupported")
         if (picture := self._drawn.pop(key := (artifact, kind, style), None)) is None:
             arguments = self.models.artifacts, artifact, report, kind, style
-            picture = await self._plots.call(_draw, *arguments)
+            try:
+                picture = await self._plots.call(_draw, *arguments)
+            except StorageError:
+                # Not found, if it was deleted while the plot waited for its turn.
+                await asyncio.to_thread(self.registry.get_version, name, report.version)
+                raise
         self._drawn[key] = picture
         while sum(map(len, self._drawn.values())) > _CACHED_BYTES:
             del self._drawn[next(iter(self._drawn))]

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -26,7 +27,7 @@ class Snapshot(NamedTuple):
 class Watch:
     def __init__(self, storage: Storage) -> None:
         self.storage, self._signal = storage, storage.signals.models
-        self._refreshing, self._in_touch = threading.Lock(), True
+        self._refreshing = threading.Lock()
         self._seen, self._thread = self._signal.read(), ThreadPoolExecutor(1, "watch")
         self.snapshot = self._read()
         self._signal.announce = self._announce
@@ -57,10 +58,8 @@ class Watch:
             with self._refreshing:
                 signal = self._signal.read()  # first, so that a later change is not missed
                 if signal != self._seen:
-                    try:
+                    with suppress(UnavailableError):
                         self.snapshot = self._read()
-                    except UnavailableError:
-                        self._in_touch = False
                     self._seen = signal
         return self.snapshot
 
@@ -70,18 +69,13 @@ class Watch:
 
     def poll(self) -> None:
         """Catches other hosts, and a writer that died between its commit and its signal."""
-        try:
-            if self.storage.revision() != self.snapshot.revision:
-                with self._refreshing:
-                    self.snapshot = self._read()
-        except UnavailableError:
-            self._in_touch = False
-            raise
-        self._in_touch = True
+        if self.storage.revision() != self.snapshot.revision:
+            with self._refreshing:
+                self.snapshot = self._read()
 
     def hurry(self) -> None:
         """Does not wait for the next poll to hear of a change that has not been signalled."""
-        if self._in_touch:
+        if not self.storage.database.is_away:
             self.poll()
 
     def _read(self) -> Snapshot:
