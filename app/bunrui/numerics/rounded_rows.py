@@ -78,20 +78,17 @@ class RoundedRows:
 
     def shortlists(self, queries: Array, k: int, tie: float) -> Shortlists:
         """At least the rows within 1 + `tie` times each query's k-th distance."""
-        usual = min(self.size, 20 * k + 100)
-        return self._in_runs(queries, slice(0, len(queries)), k, tie, usual)
+        return self._in_runs(queries, 0, k, tie, each=min(self.size, 20 * k + 100))
 
-    def _in_runs(self, queries: Array, span: slice, k: int, tie: float, each: int) -> Shortlists:
+    def _in_runs(self, queries: Array, first: int, k: int, tie: float, each: int) -> Shortlists:
         """Runs have room for `each` pairs a query. One that finds more, as ties do, is cut anew."""
-        step = max(1, min(_RUN, _MOST_PAIRS // each))
-        for start in range(span.start, span.stop, step):
-            size = min(step, span.stop - start)
-            run = slice(start, start + size)
-            count, pairs = self._shortlist(queries[run], k, tie, size * each)
+        for part in batches(len(queries), each, min(_RUN * each, _MOST_PAIRS)):
+            run, start = queries[part], first + part.start
+            count, pairs = self._shortlist(run, k, tie, len(run) * each)
             if pairs is None:
-                yield from self._in_runs(queries, run, k, tie, count // size + 1)
+                yield from self._in_runs(run, start, k, tie, count // len(run) + 1)
             else:
-                yield run, *pairs
+                yield slice(start, start + len(run)), *pairs
 
     @np.errstate(over="ignore", invalid="ignore")
     def _shortlist(
